@@ -1,0 +1,1 @@
+"""Postkeep: a byte-exact mail store with redacted, searchable text."""

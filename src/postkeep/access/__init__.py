@@ -1,0 +1,1 @@
+"""The one way out: scopes, tokens, the egress guard and the views that callers get."""

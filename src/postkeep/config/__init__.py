@@ -1,0 +1,27 @@
+"""The configuration: one module a section, and `file` to read and edit `config.toml`."""
+
+from postkeep.config.accounts import Account, Sync
+from postkeep.config.actions import Delivery, Rule
+from postkeep.config.agents import Mcp, Serve
+from postkeep.config.documents import Documents
+from postkeep.config.embedding import Embedding
+from postkeep.config.redaction import Redaction
+from postkeep.config.section import Section
+from postkeep.config.spam import Spam
+
+
+class Config(Section, frozen=True):
+    database: str | None = None
+    """A PostgreSQL URL. The default is SQLite in the home."""
+    me: tuple[str, ...] = ()
+    """The owner's addresses, beyond those of accounts and of sent mail."""
+    accounts: dict[str, Account] = {}
+    sync: Sync = Sync()
+    redaction: Redaction = Redaction()
+    documents: Documents = Documents()
+    embedding: Embedding = Embedding()
+    spam: Spam = Spam()
+    rules: tuple[Rule, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+    mcp: Mcp = Mcp()
+    serve: Serve = Serve()

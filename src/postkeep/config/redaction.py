@@ -1,0 +1,7 @@
+"""What is redacted."""
+
+from postkeep.config.section import Section
+
+
+class Redaction(Section, frozen=True):
+    pass

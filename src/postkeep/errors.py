@@ -1,0 +1,52 @@
+"""The errors that Postkeep raises.
+
+Promise: a message here names the cause and the mend, and holds no mail text and no credential.
+"""
+
+
+class PostkeepError(Exception):
+    """Something failed or was refused."""
+
+    exit_code = 1
+
+
+class UsageError(PostkeepError):
+    """The call itself is wrong, and will fail again until it is changed."""
+
+    exit_code = 2
+
+
+class ConfigError(UsageError):
+    """The configuration cannot be used."""
+
+
+class QueryError(UsageError):
+    """The query cannot be understood."""
+
+
+class NotFoundError(PostkeepError):
+    """No such thing exists, or the caller may not know that it does."""
+
+
+class ForbiddenError(PostkeepError):
+    """The caller lacks the grant for this."""
+
+
+class StoreError(PostkeepError):
+    """The database or an index could not do what was asked."""
+
+
+class LeaseLostError(StoreError):
+    """Another process took over this work, so nothing more of it may be committed here."""
+
+
+class ScannerError(PostkeepError):
+    """A redaction scanner gave no usable answer, so the work that it guards is refused."""
+
+
+class SourceError(PostkeepError):
+    """A mail server or a file could not be read."""
+
+
+class SignInError(SourceError):
+    """The server refused the credentials. Trying them again will not help."""

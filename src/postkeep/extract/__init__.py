@@ -1,0 +1,1 @@
+"""Bytes to text. Pure: no store, no network, no redaction."""

@@ -1,0 +1,1 @@
+"""The one way in: the gateway, the redacting reader and the backfill."""

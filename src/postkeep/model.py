@@ -1,0 +1,116 @@
+"""The plain data that passes between layers."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+MAX_MESSAGE_BYTES = 256 * 1024 * 1024
+
+SEEN, FLAGGED, ANSWERED, DRAFT, DELETED = "\\Seen", "\\Flagged", "\\Answered", "\\Draft", "\\Deleted"
+
+Role = Literal["inbox", "sent", "drafts", "junk", "trash", "archive", "all"]
+
+
+class Folder(Struct, frozen=True):
+    """A folder or label. Levels of `name` are joined by `/`, whatever the source used."""
+
+    name: str
+    role: Role | None = None
+
+
+class Provenance(Struct, frozen=True):
+    """Where a copy of a message came from."""
+
+    protocol: str  # IMAP, IMAPS, POP3, POP3S, or a file format such as mbox
+    account: str
+    folder: Folder
+    message_key: str | None = None  # the source's own name for the message, such as X-GM-MSGID or a file name
+    thread_key: str | None = None
+
+
+class SourceDescriptor(Struct, frozen=True):
+    """One copy of a message, as a source hands it to the gateway."""
+
+    source_type: Literal["mail", "file", "api"]
+    raw: bytes
+    provenance: Provenance
+    key: str | None = None  # identity within the folder; None means that the bytes are the identity
+    flags: tuple[str, ...] = ()  # IMAP flags and keywords
+    labels: tuple[Folder, ...] = ()  # further folders that hold this same copy, under the same key
+    received: int | None = None  # the server's or the mailbox's date, in Unix time
+    arrived: bool = False  # new mail, as opposed to a backlog: rules and deliveries apply to it
+
+
+class Problem(Struct, frozen=True):
+    """Something that a source saw and could not hand over. It travels in the same stream as descriptors."""
+
+    kind: Literal["skipped", "failed"]  # not mail, or mail that is still missing from the store
+    account: str
+    folder: str
+    key: str  # a path, or the key that its descriptor would have had
+    reason: str
+
+
+class Address(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    address: str  # lower case; empty where a header gave only a name
+
+
+class Envelope(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A message's headers, decoded. Message ids have no angle brackets."""
+
+    subject: str = ""
+    sender: Address = Address("", "")
+    to: tuple[Address, ...] = ()
+    cc: tuple[Address, ...] = ()
+    bcc: tuple[Address, ...] = ()
+    reply_to: tuple[Address, ...] = ()
+    author: Address | None = None  # the real writer, where a list put itself in From
+    date: int | None = None  # Unix time
+    offset: int = 0  # of the writer's clock, in minutes east of UTC
+    message_id: str = ""
+    references: tuple[str, ...] = ()  # oldest first, ending with the parent
+    list_id: str = ""
+
+
+class Attachment(Struct, frozen=True, array_like=True, gc=False):
+    filename: str
+    content_type: str  # as labelled by the sender
+    size: int
+    digest: bytes  # SHA-256 of the decoded bytes
+    decoration: bool = False  # a signature logo, tracking pixel or detached signature: not a document
+
+
+class Reading(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a message says. The trimmed reading is `text[:cut]`: trimming only ever removes a tail."""
+
+    envelope: Envelope
+    text: str = ""
+    cut: int = 0
+    attachments: tuple[Attachment, ...] = ()
+    defects: tuple[str, ...] = ()  # fixed phrases that quote nothing of the message
+
+
+class DocumentStatus(StrEnum):
+    PENDING = "pending"
+    EXTRACTED = "extracted"
+    EMPTY = "empty"
+    NEEDS_OCR = "needs_ocr"
+    ENCRYPTED = "encrypted"
+    UNSUPPORTED = "unsupported"
+    TOO_LARGE = "too_large"
+    FAILED = "failed"
+
+
+class Document(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What one file says: an attachment, or a file found inside one."""
+
+    digest: bytes
+    filename: str
+    content_type: str  # as found from the content
+    size: int
+    status: DocumentStatus
+    pages: tuple[str, ...] = ()
+    reason: str = ""  # a fixed phrase that quotes nothing of the file
+    wrapper: bool = False  # only packaging, such as a ZIP: its members stand for it

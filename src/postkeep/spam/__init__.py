@@ -1,0 +1,1 @@
+"""Spam signals, the learner, sidecars, the classifier and its runs."""

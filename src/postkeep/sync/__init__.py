@@ -1,0 +1,1 @@
+"""An account's run, and the supervisor that repeats it."""

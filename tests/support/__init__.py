@@ -1,0 +1,1 @@
+"""What tests share: made-up mail, the installed command, and real servers on loopback."""
