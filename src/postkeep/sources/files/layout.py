@@ -1,0 +1,112 @@
+"""What a file's path says: its folder, and in a Maildir its flags and date.
+
+A path is the tuple of names below the top level of a source, on disk or in an archive. Nothing here touches a file.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from postkeep.model import Folder
+from postkeep.sources.files.marks import maildir_flags, printable
+from postkeep.sources.roles import role_of
+
+INBOX = Folder("INBOX", "inbox")
+
+_MAILBOX_DIRECTORY = re.compile(r"(?<=.)\.(?:sbd|mbox|imapmbox)$", re.IGNORECASE)  # Thunderbird, Apple Mail
+_MAILBOX_FILE = re.compile(r"(?<=.)\.(?:mbox|mbx|mbs|txt|pst|ost)$", re.IGNORECASE)
+_INFO = re.compile(r"[:;!_\uf022\uf03a]2,([A-Za-z]*)$")  # what stands for the colon where a file system has none
+_DELIVERED = re.compile(r"(\d{9,10})\.")
+_EXPORTED_EML = re.compile(r"(?:\d{4}-\d\d-\d\dT\d{6}Z|undated)_[\w-]+\.eml$")
+_BOOKKEEPING = re.compile(
+    r".*\.(?:msf|plist|emlxpart)$|dovecot[.-]|courierimap|\.mbsyncstate|\.uidvalidity$|maildirfolder$|maildirsize$"
+    r"|subscriptions$|table_of_contents$|\.DS_Store$|\._"
+)
+
+
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.match(name))
+
+
+def is_delivered(name: str) -> bool:
+    return bool(_DELIVERED.match(name))
+
+
+def is_exported_eml(name: str) -> bool:
+    return bool(_EXPORTED_EML.match(name))
+
+
+def is_apple_attachment(directories: tuple[str, ...]) -> bool:
+    """Apple Mail keeps `Attachments/<message>/<part>/<file>` beside `Messages`."""
+    return (
+        len(directories) >= 3
+        and directories[-3] == "Attachments"
+        and directories[-2].isdigit()
+        and "Data" in directories
+    )
+
+
+def maildir_name(name: str) -> tuple[str, tuple[str, ...], int | None]:
+    """The unique part of a Maildir file's name, its flags, and when it was delivered."""
+    info, delivered = _INFO.search(name), _DELIVERED.match(name)
+    unique, flags = (name[: info.start()], maildir_flags(info[1])) if info else (name, ())
+    return unique, flags, (int(delivered[1]) or None) if delivered else None
+
+
+@lru_cache(maxsize=256)
+def maildir_folder(directories: tuple[str, ...]) -> Folder:
+    """The folder of the Maildir whose `cur` or `new` ends this path."""
+    return _folder(tuple(map(_from_utf7, directories[:-1])), mailbox=True)
+
+
+def mailbox_folder(path: tuple[str, ...]) -> Folder:
+    """The folder of a file that holds many messages."""
+    if not path or path[-1] == "mbox":  # Apple Mail exports `Work.mbox/mbox`
+        return _folder(path[:-1], mailbox=True)
+    return _folder((*path[:-1], _MAILBOX_FILE.sub("", path[-1])), mailbox=True)
+
+
+@lru_cache(maxsize=256)
+def loose_folder(directories: tuple[str, ...]) -> Folder:
+    """The folder of a file that holds one message."""
+    return _folder(directories, mailbox=False)
+
+
+@lru_cache(maxsize=256)
+def apple_folder(directories: tuple[str, ...]) -> Folder:
+    """The folder of an .emlx, which Apple Mail keeps in `Work.mbox/<uuid>/Data/<digits>/Messages`."""
+    if directories[-1:] == ("Messages",):
+        directories = tuple(name for name in directories if _MAILBOX_DIRECTORY.search(name))
+    return _folder(directories, mailbox=False)
+
+
+def _folder(path: tuple[str, ...], *, mailbox: bool) -> Folder:
+    levels: list[str] = []
+    own = None  # where a mail program's own hierarchy begins: the directories above it only group mailboxes
+    for name in path:
+        if name.lower() in ("maildir", ".maildir"):
+            continue
+        if own is None and (name.startswith(".") or _MAILBOX_DIRECTORY.search(name)):
+            own = len(levels)
+        levels += name.split(".") if name.startswith(".") else [_MAILBOX_DIRECTORY.sub("", name)]  # Maildir++
+        levels = [level for level in levels if level.strip()]
+    if not levels:
+        return INBOX
+    levels = [unicodedata.normalize("NFC", printable(level)) for level in levels]
+    name = "/".join(levels)
+    if own is None:
+        own = len(levels) - 1 if mailbox else 0
+    return Folder(name, role_of("/".join(levels[own:])))
+
+
+def _from_utf7(name: str) -> str:
+    """IMAP servers name Maildirs in modified UTF-7 (RFC 3501 5.1.3). A name such as `R&D` is not in it."""
+    if "&" not in name:
+        return name
+    from imapclient import imap_utf7
+
+    try:
+        decoded: str = imap_utf7.decode(name.encode("ascii"))
+    except ValueError:
+        return name
+    return decoded if imap_utf7.encode(decoded) == name.encode() else name

@@ -1,0 +1,90 @@
+"""The flags and labels that mail programs keep in a message's headers or in its file name."""
+
+import csv
+import re
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from functools import lru_cache
+from typing import NamedTuple
+
+from postkeep.extract.documents.mail_shape import header_end
+from postkeep.model import ANSWERED, DELETED, DRAFT, FLAGGED, SEEN, Folder
+from postkeep.sources.roles import role_of
+
+FORWARDED = "$Forwarded"
+
+_MAILDIR = {"D": DRAFT, "F": FLAGGED, "P": FORWARDED, "R": ANSWERED, "S": SEEN, "T": DELETED}
+_STATUS = {ord("R"): SEEN, ord("A"): ANSWERED, ord("F"): FLAGGED, ord("T"): DRAFT, ord("D"): DELETED}
+_MOZILLA = {0x1: SEEN, 0x2: ANSWERED, 0x4: FLAGGED, 0x8: DELETED, 0x1000: FORWARDED}
+_MARK = re.compile(
+    rb"\n(status|x-(?:status|mozilla-status|gmail-labels|gm-thrid)):(.{0,65536}(?:\n[ \t].{0,1000}){0,1000})",
+    re.IGNORECASE,
+)
+
+# Takeout writes states as labels, in the account's language.
+_UNREAD = {"unread", "ungelesen", "non lus", "non lu", "no leídos", "no leído", "da leggere", "não lida", "ongelezen"}
+_OPENED = {"opened", "geöffnet", "ouvert", "ouverts", "abierto", "abiertos", "aperti", "aberta", "geopend"}
+_STARRED = {"starred", "markiert", "suivis", "destacados", "destacado", "speciali", "com estrela", "met ster"}
+_STATES = _UNREAD | _OPENED | _STARRED
+_ALL_MAIL = Folder("All Mail", "all")
+
+
+class Marks(NamedTuple):
+    flags: tuple[str, ...] = ()
+    folders: tuple[Folder, ...] = ()  # Gmail's labels; empty for any other mail
+    thread_key: str | None = None
+
+
+@lru_cache(maxsize=256)
+def maildir_flags(letters: str) -> tuple[str, ...]:
+    return tuple(flag for letter, flag in _MAILDIR.items() if letter in letters)
+
+
+def maildir_letters(flags: tuple[str, ...]) -> str:
+    return "".join(letter for letter, flag in _MAILDIR.items() if flag in flags)
+
+
+def flags_of_bits(bits: int, meanings: dict[int, str]) -> tuple[str, ...]:
+    return tuple(flag for bit, flag in meanings.items() if bits & bit)
+
+
+def header_marks(raw: bytes) -> Marks:
+    found = _MARK.findall(b"\n" + raw[: header_end(raw, 0, len(raw))])
+    if not found:
+        return Marks()
+    # The first of a name wins: Thunderbird and Takeout write theirs above any that the sender wrote.
+    values = {name.lower(): value.strip() for name, value in reversed(found)}
+    thread = values.get(b"x-gm-thrid", b"")
+    thread_key = thread.decode() if thread.isdigit() and len(thread) <= 20 else None
+    if (labels := values.get(b"x-gmail-labels")) is not None:
+        return Marks(*_takeout(labels), thread_key)
+    mozilla = values.get(b"x-mozilla-status", b"")
+    if re.fullmatch(rb"[0-9A-Fa-f]{4}", mozilla):
+        return Marks(flags_of_bits(int(mozilla, 16), _MOZILLA), (), thread_key)
+    # Other programs use these names for words, such as "Status: Approved".
+    letters = b"".join(
+        value for name in (b"status", b"x-status") if not (value := values.get(name, b"")).strip(b"ROAFTDUN")
+    )
+    return Marks(tuple(flag for letter, flag in _STATUS.items() if letter in letters), (), thread_key)
+
+
+@lru_cache(maxsize=1024)
+def _takeout(value: bytes) -> tuple[tuple[str, ...], tuple[Folder, ...]]:
+    text = re.sub(r"[\r\n]", "", value.decode(errors="replace"))
+    try:
+        text = str(make_header(decode_header(text))) if "=?" in text else text
+        names = next(csv.reader([text], skipinitialspace=True))
+    except (HeaderParseError, LookupError, ValueError, csv.Error):
+        names = text.split(",")
+    names = list(dict.fromkeys(filter(None, map(printable, names))))
+    lowered = {name.lower() for name in names}
+    folders = [Folder(name, role_of(name)) for name in names if name.lower() not in _STATES]
+    roles = {folder.role for folder in folders}
+    folders.sort(key=lambda folder: (folder.role not in ("junk", "trash"), folder.role is None))
+    states = {SEEN: not lowered & _UNREAD, FLAGGED: bool(lowered & _STARRED), DRAFT: "drafts" in roles}
+    return tuple(flag for flag, holds in states.items() if holds), tuple(folders) or (_ALL_MAIL,)
+
+
+def printable(name: str) -> str:
+    """A name that is safe to store and to show: no control character, and no byte that was not text."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", name.strip())
