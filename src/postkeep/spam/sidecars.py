@@ -1,0 +1,192 @@
+"""Asking spamd or rspamd about messages.
+
+Promise: spam scanning fails open. Whatever a sidecar does, `Sidecar.scan` returns within its bounds and raises
+nothing, and a message with no usable answer has no score at all. Mail goes only to the configured address.
+"""
+
+import logging
+import re
+import socket
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from enum import Enum
+from functools import partial
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from postkeep.config.spam import Spam, spamd_address
+from postkeep.spam.signals import RSPAMD_SPAM_ACTIONS
+
+if TYPE_CHECKING:
+    import httpx
+
+log = logging.getLogger(__name__)
+
+_MAX_REPLY_BYTES = 1024 * 1024
+_MAX_RULES = 40
+_FAILURES_TO_GIVE_UP = 4
+
+_RULE = re.compile(r"[A-Za-z0-9_]{1,64}")
+_SPAMD_OK = re.compile(rb"SPAMD/\d\.\d +0 ")
+_NUMBER = rb"(-?\d{1,9}(?:\.\d{1,9})?)"
+_SPAMD_VERDICT = re.compile(rb"(true|yes|false|no) *; *%s */ *%s" % (_NUMBER, _NUMBER))
+
+
+class Scan(Struct, frozen=True):
+    spam: bool
+    score: float
+    threshold: float | None
+    rules: tuple[str, ...] = ()  # the names of the rules that hit, without what they matched
+
+
+class NoScan(Enum):
+    DECLINED = "declined"  # too large, or skipped by the sidecar's own settings: asking again will not help
+    FAILED = "failed"  # worth asking again later
+
+
+class ReplyError(Exception):
+    """The sidecar's reply is not a verdict. The message is a fixed phrase."""
+
+
+class Sidecar:
+    """One spell of asking. After a few failures in a row it asks no more, so a silent sidecar costs little time."""
+
+    def __init__(self, settings: Spam) -> None:
+        self._settings = settings
+        self._failures = 0
+
+    @property
+    def silent(self) -> bool:
+        return self._failures >= _FAILURES_TO_GIVE_UP
+
+    def scan(self, raws: Sequence[bytes]) -> list[Scan | NoScan]:
+        with ExitStack() as stack:
+            client = stack.enter_context(_http_client(self._settings)) if self._settings.rspamd_url else None
+            pool = stack.enter_context(ThreadPoolExecutor(self._settings.sidecar_connections, "sidecar"))
+            return list(pool.map(partial(self._scan_one, client), raws))
+
+    def _scan_one(self, client: "httpx.Client | None", raw: bytes) -> Scan | NoScan:
+        settings = self._settings
+        if not 0 < len(raw) <= settings.sidecar_max_bytes:
+            return NoScan.DECLINED
+        if self.silent:
+            return NoScan.FAILED
+        deadline = time.monotonic() + settings.sidecar_timeout
+        try:
+            if client is None:
+                answer: Scan | NoScan = read_spamd_reply(_ask_spamd(settings.spamd or "", raw, deadline))
+            else:
+                answer = read_rspamd_reply(_ask_rspamd(client, raw, deadline))
+        except (OSError, UnicodeError, ReplyError) as error:
+            self._failures += 1
+            if self._failures == 1:
+                cause = error if isinstance(error, ReplyError) else type(error).__name__
+                log.warning("The spam sidecar gave no verdict (%s). It will be asked again later.", cause)
+            return NoScan.FAILED
+        self._failures = 0
+        if isinstance(answer, Scan) and settings.threshold is not None:
+            return Scan(answer.score >= settings.threshold, answer.score, settings.threshold, answer.rules)
+        return answer
+
+
+def _collect(chunks: Iterable[bytes], deadline: float) -> bytes:
+    reply = bytearray()
+    for chunk in chunks:
+        reply += chunk
+        if len(reply) > _MAX_REPLY_BYTES:
+            raise ReplyError("the reply is too long")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    return bytes(reply)
+
+
+def _rule_names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if _RULE.fullmatch(name))[:_MAX_RULES]
+
+
+def _ask_spamd(address: str, raw: bytes, deadline: float) -> bytes:
+    def time_left() -> float:
+        return max(deadline - time.monotonic(), 0.001)
+
+    if not raw.endswith(b"\n"):
+        raw += b"\n"  # spamd reads whole lines, and would wait for the end of the last
+    with socket.create_connection(spamd_address(address), time_left()) as connection:
+
+        def receive() -> bytes:
+            connection.settimeout(time_left())
+            return connection.recv(65536)
+
+        # SYMBOLS, unlike REPORT, answers with rule names alone and so quotes nothing of the message.
+        connection.sendall(b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(raw), raw))
+        return _collect(iter(receive, b""), deadline)
+
+
+def read_spamd_reply(reply: bytes) -> Scan:
+    """The verdict in a whole reply to SYMBOLS. Raises ReplyError and nothing else."""
+    head, blank_line, body = reply.partition(b"\r\n\r\n")
+    if not _SPAMD_OK.match(head):
+        raise ReplyError("spamd refused the request")
+    lines = (line.lower().partition(b":") for line in head.split(b"\r\n")[1:])
+    fields = {name.strip(): value.strip() for name, _, value in lines}
+    length = fields.get(b"content-length", b"0")
+    if not blank_line or not length.isdigit() or len(length) > 9 or len(body) < int(length):
+        raise ReplyError("spamd's reply is cut short")
+    verdict = _SPAMD_VERDICT.fullmatch(fields.get(b"spam", b""))
+    if verdict is None:
+        raise ReplyError("spamd's reply holds no score")
+    rules = _rule_names(name.strip() for name in body.decode("latin-1").split(","))
+    return Scan(verdict[1] in (b"true", b"yes"), float(verdict[2]), float(verdict[3]), rules)
+
+
+def _http_client(settings: Spam) -> "httpx.Client":
+    import httpx
+
+    # A proxy named in the environment is a service that the owner did not choose for mail.
+    return httpx.Client(base_url=settings.rspamd_url or "", timeout=settings.sidecar_timeout, trust_env=False)
+
+
+def _ask_rspamd(client: "httpx.Client", raw: bytes, deadline: float) -> bytes:
+    import httpx
+
+    try:
+        with client.stream("POST", "checkv2", content=raw) as response:
+            if response.status_code != httpx.codes.OK:
+                raise ReplyError(f"rspamd answered with status {response.status_code}")
+            return _collect(response.iter_bytes(), deadline)
+    except httpx.HTTPError as error:
+        raise ReplyError(type(error).__name__) from None
+
+
+class _Symbol(Struct):
+    score: float = 0.0
+
+
+class _RspamdReply(Struct):
+    is_skipped: bool = False
+    action: str = ""
+    score: float | None = None
+    thresholds: dict[str, float | None] = {}
+    symbols: dict[str, _Symbol] = {}
+
+
+def read_rspamd_reply(reply: bytes) -> Scan | NoScan:
+    """The verdict in a reply to /checkv2. Raises ReplyError and nothing else."""
+    try:
+        result = msgspec.json.decode(reply, type=_RspamdReply)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        raise ReplyError("rspamd's reply cannot be read") from None
+    # The verdict is the action: `required_score` is only the score at which rspamd would reject.
+    spam = result.action in RSPAMD_SPAM_ACTIONS
+    if result.is_skipped and not spam:
+        return NoScan.DECLINED
+    if result.action == "soft reject":  # a timeout or a rate limit: "try again later"
+        raise ReplyError("rspamd put the message off")
+    if result.score is None or not result.action:
+        raise ReplyError("rspamd's reply holds no score")
+    limits = [limit for action, limit in result.thresholds.items() if action in RSPAMD_SPAM_ACTIONS and limit]
+    heaviest = sorted(result.symbols, key=lambda name: -abs(result.symbols[name].score))
+    return Scan(spam, result.score, min(limits, default=None), _rule_names(heaviest))

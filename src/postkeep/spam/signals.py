@@ -1,0 +1,99 @@
+"""What the provider's filters wrote into a message's header.
+
+This runs on every stored message, so it is one scan of the header block and nothing more where no such field exists.
+A sender can write any of these fields, so they can condemn a message and never clear it. A signal is made only of
+fixed words and short numbers: it quotes nothing of the message.
+"""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+_MAX_HEADER_BYTES = 256 * 1024
+_MAX_VALUE_BYTES = 4096
+_JUNK_LEVEL = 5  # Microsoft's spam confidence levels run from -1 to 9, and 5 and up go to Junk
+
+_HEADER_END = re.compile(rb"\n\r?\n")
+_YES = re.compile(rb"\s*(?:yes|true)\b")
+_SCORE = re.compile(rb"(?:score=|hits=|\[)(-?\d{1,4}(?:\.\d{1,3})?)(?![\d.])")
+_LEVEL = re.compile(rb"(?:^|scl:)\s*(-?\d)\b")
+_BLOCKED = re.compile(rb"sfv:(?:spm|sks|skb|blk)\b")
+_COMMENT = re.compile(rb'\([^()]*\)|"[^"]*"')
+_RESULT = re.compile(
+    rb"(?:^|;)\s*(spf|dkim|dmarc|arc)\s*=\s*(pass|fail|softfail|neutral|none|policy|temperror|permerror)\b"
+)
+
+RSPAMD_SPAM_ACTIONS = ("reject", "add header", "rewrite subject", "quarantine", "discard")
+
+
+class Signals(Struct, frozen=True, gc=False):
+    spam: bool = False  # a filter on the way called it spam
+    notes: tuple[str, ...] = ()
+
+
+NONE = Signals()
+
+
+def _says_yes(value: bytes) -> bool:
+    return _YES.match(value) is not None
+
+
+def _rspamd_result(value: bytes) -> bool:
+    return _says_yes(value.partition(b":")[2])  # "default: True [9.10 / 15.00]; ..."
+
+
+def _rspamd_action(value: bytes) -> bool:
+    return value.strip().decode("latin-1") in RSPAMD_SPAM_ACTIONS
+
+
+def _microsoft_level(value: bytes) -> bool:
+    level = _LEVEL.search(value)
+    return level is not None and int(level[1]) >= _JUNK_LEVEL
+
+
+def _microsoft_report(value: bytes) -> bool:
+    # An outbound report is the sender's own tenant speaking, not the owner's provider.
+    return b"dir:out" not in value and (_microsoft_level(value) or _BLOCKED.search(value) is not None)
+
+
+_FILTERS: dict[str, Callable[[bytes], bool]] = {
+    "x-spam-flag": _says_yes,
+    "x-spam-status": _says_yes,
+    "x-spam": _says_yes,
+    "x-spamd-result": _rspamd_result,
+    "x-rspamd-action": _rspamd_action,
+    "x-ms-exchange-organization-scl": _microsoft_level,
+    "x-forefront-antispam-report": _microsoft_report,
+    "x-microsoft-antispam-mailbox-delivery": lambda value: b"dest:j" in value,
+}
+_AUTHENTICATION = "authentication-results"
+_NAMES = "|".join([*_FILTERS, _AUTHENTICATION]).encode()
+_FIELD = re.compile(rb"\n(?=[XxAa][-Uu])((?i:%s))[ \t]*:(.*(?:\n[ \t].*)*)" % _NAMES)
+
+
+def read_signals(raw: bytes) -> Signals:
+    """The provider's word on a message. Never raises."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return NONE
+    end = _HEADER_END.search(raw, 0, _MAX_HEADER_BYTES)
+    fields = _FIELD.findall(b"\n" + raw[: end.start() if end else _MAX_HEADER_BYTES])
+    if not fields:
+        return NONE
+    condemned: dict[str, str] = {}
+    authentication: list[str] | None = None
+    for field, whole in fields:
+        name, value = field.decode().lower(), whole[:_MAX_VALUE_BYTES].lower()
+        if name == _AUTHENTICATION:
+            if authentication is None:  # only the topmost is the receiving server's own (RFC 8601, section 5)
+                authentication = authentication_results(value)
+        elif _FILTERS[name](value):
+            score = _SCORE.search(value)
+            condemned.setdefault(name, f"{name}: spam" + (f" ({score[1].decode()})" if score else ""))
+    return Signals(bool(condemned), (*condemned.values(), *(authentication or ())))
+
+
+def authentication_results(value: bytes) -> list[str]:
+    """Such as `spf=pass` and `dmarc=fail`, from a lower-case Authentication-Results field (RFC 8601, section 2.2)."""
+    found = _RESULT.findall(_COMMENT.sub(b"", value))
+    return [f"{method.decode()}={result.decode()}" for method, result in dict.fromkeys(found)]
