@@ -1,11 +1,149 @@
-"""Mail accounts, and how often they are synced."""
+"""Mail accounts, and how often they are synced.
+
+Promise: a secret is never part of the configuration, only where to find it.
+"""
+
+from datetime import date
+from typing import Literal
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct, field
 
 from postkeep.config.section import Section
+from postkeep.model import MAX_MESSAGE_BYTES, Role
+
+_PORTS = {"imap": 143, "imaps": 993, "pop3": 110, "pop3s": 995}
+_URL_FORM = "write it as imaps://user@host[:port], or with imap://, pop3s:// or pop3://"
+_MAX_MESSAGE_MB = MAX_MESSAGE_BYTES >> 20
+
+
+class Server(Struct, frozen=True):
+    """An account's URL, taken apart."""
+
+    scheme: str
+    user: str
+    host: str
+    port: int
+
+    @property
+    def is_imap(self) -> bool:
+        return self.scheme.startswith("imap")
+
+    @property
+    def implicit_tls(self) -> bool:
+        return self.scheme.endswith("s")
+
+
+def parse_url(url: str) -> Server:
+    """Raises ValueError. No message repeats the URL, since a mistaken one may hold a password."""
+    try:
+        parts = urlsplit(url.strip())
+        port, host = parts.port, (parts.hostname or "").encode("idna").decode("ascii")
+    except ValueError:
+        raise ValueError(f"the URL's host or port cannot be read: {_URL_FORM}") from None
+    if parts.password is not None:
+        raise ValueError("the URL holds a password: take it out, and say where to find it instead")
+    if parts.scheme not in _PORTS or not host or not parts.username or port == 0:
+        raise ValueError(f"the URL needs a scheme, a user and a host: {_URL_FORM}")
+    if parts.path.strip("/") or parts.query or parts.fragment:
+        raise ValueError(f"the URL goes on after its host: {_URL_FORM}, and choose folders with `include`")
+    user = unquote(parts.username)
+    if not user.isprintable():
+        raise ValueError("the URL's user holds a control character: take it out")
+    return Server(parts.scheme, user, host, port or _PORTS[parts.scheme])
 
 
 class Account(Section, frozen=True):
-    pass
+    url: str
+    """`imaps://user@host[:port]` or `pop3s://…`; `imap://…` and `pop3://…` demand STARTTLS."""
+    enabled: bool = True
+    """False leaves the server alone. Stored mail stays readable."""
+    aliases: tuple[str, ...] = ()
+    """Further addresses of the owner that reach this account."""
+
+    password_env: str | None = None
+    """The environment variable that holds the password."""
+    password_file: str | None = None
+    """A file whose first line is the password."""
+    password_command: str | None = None
+    """A shell command that prints the password. With no other way to sign in, the system's keyring is asked."""
+
+    oauth: Literal["google", "microsoft"] | None = None
+    """Sign in with OAuth, after `postkeep account login`."""
+    client_id: str | None = None
+    """The id of the OAuth client that the owner registered."""
+    client_secret_env: str | None = None
+    """The environment variable that holds that client's secret, if it has one."""
+    client_secret_file: str | None = None
+    """A file whose first line is that client's secret."""
+    tenant: str | None = None
+    """The Microsoft tenant's id or domain. A personal account has none."""
+    client_credentials: bool = False
+    """Sign in as the client itself, with no person: for shared Microsoft mailboxes."""
+    oauth_url: str | None = None
+    """Replaces the scheme and host of the provider's OAuth service, as a gateway needs."""
+
+    ca_file: str | None = None
+    """A PEM file with the private CA, or the self-signed certificate, to trust in place of the system's."""
+    allow_plaintext: bool = False
+    """Go on without TLS where an `imap://` or `pop3://` server offers no STARTTLS that can be verified."""
+
+    include: tuple[str, ...] = ()
+    """IMAP folders to sync, with their subfolders; `*` matches anything. The default is all."""
+    exclude: tuple[str, ...] = ()
+    """IMAP folders to leave out, written like `include`."""
+    since: date | None = None
+    """Leave out mail that the IMAP server received before this day (UTC)."""
+    roles: dict[str, Role] = field(default_factory=dict)
+    """Folder name = role, for folders whose role the server and their names do not tell."""
+    delete_from_server: bool = False
+    """POP3 only: delete each message from the server once it is safely stored."""
+    max_message_mb: int = _MAX_MESSAGE_MB
+    """Larger messages stay on the server, and are listed as failed."""
+
+    def __post_init__(self) -> None:
+        server = self.server
+        ways = [key for key in ("password_env", "password_file", "password_command", "oauth") if getattr(self, key)]
+        if len(ways) > 1:
+            raise ValueError(f"{' and '.join(ways)} are each a way to sign in: keep one")
+        if self.client_credentials and not (self.oauth == "microsoft" and self.tenant):
+            raise ValueError('client_credentials needs oauth = "microsoft" and a tenant')
+        if self.oauth_url and not _is_private_channel(self.oauth_url):
+            raise ValueError("oauth_url would carry tokens in the clear: begin it with https://")
+        if self.delete_from_server and server.is_imap:
+            raise ValueError("delete_from_server is for POP3 only: take it out")
+        if not server.is_imap and (self.include or self.exclude or self.since):
+            raise ValueError("POP3 has no folders or dates: take out include, exclude and since, or use IMAP")
+        if not 1 <= self.max_message_mb <= _MAX_MESSAGE_MB:
+            raise ValueError(f"max_message_mb must be from 1 to {_MAX_MESSAGE_MB}")
+
+    @property
+    def server(self) -> Server:
+        return parse_url(self.url)
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """The owner's addresses that this account tells of, in lower case."""
+        names = (name.strip().lower() for name in (self.server.user, *self.aliases))
+        return tuple(dict.fromkeys(name for name in names if "@" in name))
+
+
+def _is_private_channel(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost"))
 
 
 class Sync(Section, frozen=True):
-    pass
+    interval: float = 60
+    """Seconds between two runs of an account under `serve`. IDLE brings new mail sooner."""
+    idle: bool = True
+    """Keep a second connection to each IMAP server, to hear of new mail at once."""
+    slots: int = 4
+    """How many accounts may work at the same time."""
+    timeout: float = 60
+    """Seconds that a server may stay silent before its connection is given up."""
+
+    def __post_init__(self) -> None:
+        for key in ("interval", "slots", "timeout"):
+            if not 0 < getattr(self, key) <= 1_000_000:
+                raise ValueError(f"{key} must be above 0 and at most 1000000")
