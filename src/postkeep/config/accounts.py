@@ -3,6 +3,7 @@
 Promise: a secret is never part of the configuration, only where to find it.
 """
 
+import functools
 from datetime import date
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -34,6 +35,7 @@ class Server(Struct, frozen=True):
         return self.scheme.endswith("s")
 
 
+@functools.lru_cache(maxsize=256)
 def parse_url(url: str) -> Server:
     """Raises ValueError. No message repeats the URL, since a mistaken one may hold a password."""
     try:

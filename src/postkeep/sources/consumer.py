@@ -1,0 +1,106 @@
+"""What every protocol offers to a sync, so that nothing above this package knows which one it is talking to."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from postkeep.config.accounts import Account
+from postkeep.errors import SourceError
+from postkeep.model import Folder, Problem, Provenance, SourceDescriptor
+
+
+class RefusedError(SourceError):
+    """The server said no to one command. The connection can still be used."""
+
+
+class ConnectionLostError(SourceError):
+    """The connection broke, so the fate of the last command is unknown. A new connection may well work."""
+
+
+class ThrottledError(SourceError):
+    """The server wants to be left alone for a while."""
+
+
+class StoppedError(SourceError):
+    """This process is shutting down."""
+
+
+class Entry(Struct, gc=False):
+    """A message as its server lists it. `Consumer.inspect` fills in the fields from `size` on."""
+
+    key: str  # never reused for another message of the folder
+    flags: tuple[str, ...] = ()
+    wanted: bool = True  # false for mail older than the account's `since`
+    fresh: bool = False  # it came after the folder's horizon
+    size: int = 0  # the server's claim, which may be wrong
+    received: int | None = None
+    message_key: str | None = None
+    thread_key: str | None = None
+    shared: bool = False  # `message_key` names these same bytes wherever else it is seen
+
+
+class Listing(Struct, frozen=True):
+    """What a folder holds, or what changed in it. The strings mean something only to the consumer that made them."""
+
+    entries: Sequence[Entry]  # newest first
+    complete: bool  # whatever is not among the entries is gone from the folder
+    checkpoint: str | None  # to be saved once no entry is pending, and never before
+    horizon: str  # to be saved at once: it divides the backlog from new mail
+    out_of_reach: str = ""  # why some of the folder could not be listed
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """An account, and all else that it takes to reach it."""
+
+    name: str
+    account: Account
+    home: Path
+    timeout: float = 60
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def path(self, configured: str) -> Path:
+        return self.home / Path(configured).expanduser()
+
+    @property
+    def max_bytes(self) -> int:
+        return self.account.max_message_mb << 20
+
+    def describe(self, folder: Folder, entry: Entry, raw: bytes) -> SourceDescriptor:
+        protocol = self.account.server.scheme.upper()
+        provenance = Provenance(protocol, self.name, folder, entry.message_key, entry.thread_key)
+        return SourceDescriptor("mail", raw, provenance, entry.key, entry.flags, (), entry.received, entry.fresh)
+
+    def failure(self, folder: Folder, entry: Entry, reason: str) -> Problem:
+        return Problem("failed", self.name, folder.name, entry.key, reason)
+
+    def too_large(self, folder: Folder, entry: Entry) -> Problem:
+        return self.failure(folder, entry, f"larger than max_message_mb ({self.account.max_message_mb})")
+
+
+class Consumer(Protocol):
+    """One signed-in connection. Only `release` changes anything on the server."""
+
+    def folders(self) -> list[Folder]:
+        """Every folder on the server, chosen for sync or not."""
+
+    def unchanged(self, checkpoints: dict[str, str]) -> set[str]:
+        """Those folders, by name, that are cheaply known to be as their checkpoint left them."""
+
+    def listing(self, folder: Folder, checkpoint: str | None, horizon: str | None) -> Listing:
+        """Open a folder for `inspect` and `fetch`. Without a checkpoint, all of it is listed."""
+
+    def inspect(self, entries: Sequence[Entry]) -> None:
+        """Fill in what is worth knowing before a download."""
+
+    def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
+        """One item for each entry. A caller that stops early must close the consumer."""
+
+    def release(self, keys: Sequence[str]) -> None:
+        """Delete these from the server. Their mail must be durably stored, and the owner must have opted in."""
+
+    def close(self) -> None: ...

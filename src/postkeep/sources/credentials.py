@@ -1,0 +1,121 @@
+"""Finding an account's secret where the configuration says that it is.
+
+Promise: a secret goes to its server and nowhere else: into no log, no error and no configuration file.
+"""
+
+import base64
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from postkeep.errors import SignInError, SourceError
+from postkeep.sources import providers
+from postkeep.sources.consumer import Endpoint
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+_SERVICE = "postkeep"
+_COMMAND_TIMEOUT = 120  # seconds: time enough to touch a security key
+
+
+def secret(endpoint: Endpoint) -> str:
+    """The password, or a current OAuth access token."""
+    account = endpoint.account
+    if account.oauth:
+        from postkeep.sources import oauth
+
+        return oauth.access_token(endpoint, client_secret(endpoint))
+    if account.password_command:
+        return _from_command(account.password_command)
+    return _by_reference(endpoint, account.password_env, account.password_file) or _from_keyring(endpoint)
+
+
+def client_secret(endpoint: Endpoint) -> str | None:
+    return _by_reference(endpoint, endpoint.account.client_secret_env, endpoint.account.client_secret_file)
+
+
+def _by_reference(endpoint: Endpoint, variable: str | None, file: str | None) -> str | None:
+    if variable:
+        # The name is not repeated: it is an easy slip to give the password itself in its place.
+        return _first_line(os.fsencode(os.environ.get(variable, "")), "the account's environment variable")
+    if not file:
+        return None
+    path = endpoint.path(file)
+    try:
+        return _first_line(path.read_bytes(), f"the file {path}")
+    except OSError as error:
+        raise SourceError(f"the file {path} cannot be read ({error.strerror}): check its path and owner") from None
+
+
+def _from_command(command: str) -> str:
+    try:
+        done = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_TIMEOUT, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise SourceError(f"password_command took over {_COMMAND_TIMEOUT} s: run it by hand to see why") from None
+    if done.returncode:
+        raise SourceError(f"password_command ended with status {done.returncode}: run it by hand to see why")
+    return _first_line(done.stdout, "the output of password_command")
+
+
+def _first_line(data: bytes, origin: str) -> str:
+    try:
+        line = data.decode("utf-8-sig").replace("\r", "\n").partition("\n")[0]
+    except UnicodeDecodeError:
+        raise SourceError(f"{origin} is not UTF-8 text: save it as UTF-8") from None
+    if not line:
+        raise SourceError(f"{origin} is unset or empty: put the secret there")
+    return line
+
+
+@contextmanager
+def _keyring() -> Iterator["KeyringBackend"]:
+    import keyring
+
+    try:
+        yield keyring.get_keyring()
+    except keyring.errors.KeyringError:
+        raise SourceError(
+            "the system's keyring is missing or locked: use --password-env, --password-file or --password-command"
+        ) from None
+
+
+def _keyring_name(endpoint: Endpoint) -> str:
+    """With the host, so that an edited URL never sends a password to another server."""
+    server = endpoint.account.server
+    return f"{server.user} at {server.host}"
+
+
+def _from_keyring(endpoint: Endpoint) -> str:
+    with _keyring() as ring:
+        password = ring.get_password(_SERVICE, _keyring_name(endpoint))
+    if not password:
+        raise SourceError(f"no password is saved: run `postkeep account login {endpoint.name}`")
+    return password
+
+
+def save_password(endpoint: Endpoint, password: str) -> None:
+    with _keyring() as ring:
+        ring.set_password(_SERVICE, _keyring_name(endpoint), _first_line(password.encode(), "the password"))
+
+
+def xoauth2(user: str, token: str) -> bytes:
+    return base64.b64encode(f"user={user}\x01auth=Bearer {token}\x01\x01".encode())
+
+
+def refusal(endpoint: Endpoint, *, passing: bool) -> SourceError:
+    """The error for a failed sign-in. `passing` means that the server blamed itself, not the credentials."""
+    account = endpoint.account
+    if passing:
+        return SourceError("the server cannot sign anyone in just now, or the mailbox is in use: try again later")
+    if account.oauth:
+        return SignInError(
+            "the server refused the OAuth token: check that the mailbox has this protocol switched on and that the "
+            f"client may use it, then run `postkeep account login {endpoint.name}`"
+        )
+    provider = providers.by_host(account.server.host)
+    return SignInError("the server refused the user or the password: " + (provider.needs if provider else "check both"))

@@ -1,0 +1,37 @@
+"""From an account's configuration to a consumer. Nothing else chooses between IMAP, IMAPS, POP3 and POP3S."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from postkeep.config.accounts import Account
+from postkeep.model import Folder
+from postkeep.sources import pop3
+from postkeep.sources.consumer import Consumer, Endpoint
+from postkeep.sources.imap.consumer import ImapConsumer, idle
+
+# What the owner looks for first comes first. Gmail's All Mail follows the labels, which hold the livelier part of it.
+_ORDER = ("inbox", "sent", None, "archive", "all", "drafts", "junk", "trash")
+
+
+def open_consumer(endpoint: Endpoint) -> Consumer:
+    """Connect and sign in."""
+    return ImapConsumer(endpoint) if endpoint.account.server.is_imap else pop3.connect(endpoint)
+
+
+def watch(endpoint: Endpoint, changed: Callable[[], None]) -> None:
+    """Call `changed` on news from the server, until the connection fails. Returns if the server cannot push."""
+    if endpoint.account.server.is_imap:
+        idle(endpoint, changed)
+
+
+def chosen(account: Account, folders: Iterable[Folder]) -> list[Folder]:
+    """The folders that `include` and `exclude` leave, in the order to sync them."""
+    included = (folder for folder in folders if any(covers(pattern, folder) for pattern in account.include or ["*"]))
+    kept = (folder for folder in included if not any(covers(pattern, folder) for pattern in account.exclude))
+    return sorted(kept, key=lambda folder: (_ORDER.index(folder.role), folder.name))
+
+
+def covers(pattern: str, folder: Folder) -> bool:
+    """Only `*` is special, since brackets belong to names such as `[Gmail]/Spam`."""
+    expression = ".*".join(map(re.escape, pattern.strip("/").split("*"))) + "(/.*)?"
+    return re.fullmatch(expression, folder.name, re.IGNORECASE | re.DOTALL) is not None

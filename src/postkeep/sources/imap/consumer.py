@@ -1,0 +1,158 @@
+"""Reading mail from an IMAP server.
+
+Promise: no fetch sets \\Seen. Folders are opened with EXAMINE, and bodies are asked for with BODY.PEEK[].
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from postkeep.errors import SourceError
+from postkeep.model import Folder, Problem, SourceDescriptor
+from postkeep.sources.consumer import Endpoint, Entry, Listing, RefusedError
+from postkeep.sources.imap.connection import connect
+from postkeep.sources.imap.listing import Lister, read_checkpoint, received_of
+from postkeep.sources.imap.names import split_key
+from postkeep.sources.imap.wire import TOO_LARGE, Response, as_bytes, as_number, as_text, quote, throttled, uid_set
+
+_BATCH_COUNT = 200
+_BATCH_BYTES = 8 * 1024 * 1024
+_BATCHES_IN_FLIGHT = 16
+_RETRIES_IN_FLIGHT = 4
+_MAX_REFUSALS_IN_A_ROW = 50
+_IDLE_RENEWAL = 4 * 60  # seconds: RFC 2177 allows 29 minutes, but routers forget a quiet connection sooner
+
+
+class ImapConsumer:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._connection = connect(endpoint)
+        self._gmail = "X-GM-EXT-1" in self._connection.capabilities
+        self._batch_count = min(_BATCH_COUNT, self._connection.message_limit or _BATCH_COUNT)
+
+    def folders(self) -> list[Folder]:
+        return self._connection.folders()
+
+    def unchanged(self, checkpoints: dict[str, str]) -> set[str]:
+        connection = self._connection
+        saved = {
+            connection.mailbox(name): (name, checkpoint)
+            for name, text in checkpoints.items()
+            if (checkpoint := read_checkpoint(text)) and checkpoint.modseq and "CONDSTORE" in connection.capabilities
+        }
+        attributes = ("UIDVALIDITY", "UIDNEXT", "MESSAGES", "HIGHESTMODSEQ")  # RFC 7162 3.1.7
+        same = set()
+        for _, response in connection.stream(f"STATUS {mailbox} ({' '.join(attributes)})" for mailbox in saved):
+            values = response.values() if response.kind == "STATUS" else []
+            if values and (mailbox := quote(as_text(values[0]))) in saved:
+                name, was = saved[mailbox]
+                now = tuple(map(as_number, map(response.items().get, attributes)))
+                if now == (was.validity, was.next_uid, was.exists, was.modseq):
+                    same.add(name)
+        return same
+
+    def listing(self, folder: Folder, checkpoint: str | None, horizon: str | None) -> Listing:
+        # A message expunged at that very moment spoils a listing too (RFC 2180 4.1), so only a second fault counts.
+        try:
+            listing = Lister(self._connection, folder.name, horizon).listing(read_checkpoint(checkpoint))
+            if not listing.out_of_reach:
+                return listing
+        except RefusedError:
+            pass
+        return Lister(self._connection, folder.name, horizon).listing(None)
+
+    def inspect(self, entries: Sequence[Entry]) -> None:
+        by_uid = _by_uid(entries)
+        wanted = "UID RFC822.SIZE INTERNALDATE" + (" X-GM-MSGID X-GM-THRID" if self._gmail else "")
+        commands = [f"UID FETCH {uid_set(batch)} ({wanted})" for batch in self._batches(by_uid)]
+        for _, response in self._connection.stream(commands):
+            uid, items = _fetched(response)
+            if (entry := by_uid.get(uid)) and "RFC822.SIZE" in items:
+                entry.size, entry.received = as_number(items["RFC822.SIZE"]) or 0, received_of(items)
+                message_id, thread_id = as_number(items.get("X-GM-MSGID")), as_number(items.get("X-GM-THRID"))
+                entry.message_key, entry.shared = str(message_id) if message_id else entry.key, bool(message_id)
+                entry.thread_key = str(thread_id) if thread_id else None
+
+    def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
+        pending = _by_uid(entries)
+        yield from self._download(folder, pending, list(self._batches(pending)), _BATCHES_IN_FLIGHT)
+        # One bad message can spoil its whole batch, so each that is left gets a command of its own.
+        left, refusals = list(pending), 0
+        for start in range(0, len(left), _RETRIES_IN_FLIGHT):
+            group = left[start : start + _RETRIES_IN_FLIGHT]
+            yield from self._download(folder, pending, [[uid] for uid in group], _RETRIES_IN_FLIGHT)
+            missing = [uid for uid in group if uid in pending]
+            for uid in missing:
+                yield self._endpoint.failure(folder, pending[uid], "the server refused it, or answered with nothing")
+            refusals = refusals + len(missing) if missing == group else 0
+            if refusals >= _MAX_REFUSALS_IN_A_ROW:
+                raise SourceError("the server refuses one message after another: a later sync tries again")
+
+    def _download(
+        self, folder: Folder, pending: dict[int, Entry], batches: list[list[int]], depth: int
+    ) -> Iterator[SourceDescriptor | Problem]:
+        """Take out of `pending` whatever arrives. RFC822 is not asked for: iCloud answers it with nothing."""
+        commands = [f"UID FETCH {uid_set(batch)} (UID BODY.PEEK[])" for batch in batches]
+        for _, response in self._connection.stream(commands, depth):
+            uid, items = _fetched(response)
+            body = items.get("BODY[]")
+            if uid not in pending:
+                continue
+            if body is TOO_LARGE:
+                yield self._endpoint.too_large(folder, pending.pop(uid))
+            elif body and isinstance(body, bytes | str):
+                raw = body if isinstance(body, bytes) else as_bytes(body)
+                yield self._endpoint.describe(folder, pending.pop(uid), raw)
+
+    def _batches(self, by_uid: dict[int, Entry]) -> Iterator[list[int]]:
+        batch: list[int] = []
+        size = 0
+        for uid, entry in by_uid.items():
+            if batch and (len(batch) == self._batch_count or size + entry.size > _BATCH_BYTES):
+                yield batch
+                batch, size = [], 0
+            batch.append(uid)
+            size += entry.size
+        if batch:
+            yield batch
+
+    def release(self, keys: Sequence[str]) -> None:
+        raise RefusedError("a sync deletes nothing from an IMAP server")
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _by_uid(entries: Sequence[Entry]) -> dict[int, Entry]:
+    return {split_key(entry.key)[1]: entry for entry in entries}
+
+
+def _fetched(response: Response) -> tuple[int, dict[str, Any]]:
+    """The UID and attributes of a FETCH response; UID 0 for any other."""
+    if response.kind not in ("FETCH", "UIDFETCH"):
+        if response.throttled:
+            raise throttled()
+        return 0, {}
+    items = response.items()
+    return as_number(items.get("UID")) or 0, items
+
+
+def idle(endpoint: Endpoint, changed: Callable[[], None]) -> None:
+    """Call `changed` whenever INBOX does (RFC 2177). Returns only if the server has no IDLE."""
+    with connect(endpoint) as connection:
+        if "IDLE" not in connection.capabilities:
+            return
+        connection.ask("EXAMINE INBOX").check()
+        changed()  # mail may have come while nothing was listening
+        while True:
+            [tag] = connection.send("IDLE")
+            idling, renewal = False, time.monotonic() + _IDLE_RENEWAL
+            while (response := connection.read()).tag != tag:
+                idling |= response.tag == "+"
+                if response.kind in ("EXISTS", "EXPUNGE", "VANISHED", "FETCH", "UIDFETCH"):
+                    changed()
+                if idling and not connection.link.has_data(renewal - time.monotonic()):
+                    connection.link.send(b"DONE\r\n")
+                    idling = False
+            if response.kind != "OK":
+                return

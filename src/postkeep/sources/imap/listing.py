@@ -1,0 +1,191 @@
+"""Finding out what an open folder holds, or what changed in it since its checkpoint.
+
+Promise: a listing is called complete only if it holds as many messages as the server says that the folder has, since
+mail is marked gone on its word. SEARCH never chooses mail, because some servers match everything.
+"""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, time
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from postkeep.sources.consumer import Entry, Listing, RefusedError
+from postkeep.sources.imap.connection import Connection, Opened
+from postkeep.sources.imap.names import key_of, split_key
+from postkeep.sources.imap.wire import Reply, as_bytes, as_number, as_text
+
+_MAX_UID = 2**32 - 1
+_FLAG_SEARCHES = ("UNSEEN", "FLAGGED", "ANSWERED", "DRAFT", "DELETED")
+_MAX_KEYWORD_SEARCHES = 50
+_SYSTEM_FLAGS = {flag.lower(): flag for flag in ("\\Seen", "\\Flagged", "\\Answered", "\\Draft", "\\Deleted")}
+_PLAIN_ITEMS = re.compile(r"\(UID (\d{1,10}) FLAGS \(([^()]*)\)\)")
+
+
+class Checkpoint(Struct, frozen=True, array_like=True):
+    validity: int
+    next_uid: int
+    exists: int
+    modseq: int | None
+    flags_digest: str | None  # stands in for `modseq` on a server without CONDSTORE
+
+
+def read_checkpoint(saved: str | None) -> Checkpoint | None:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(saved or "", type=Checkpoint)
+    return None
+
+
+class Lister:
+    """Lists one folder, once."""
+
+    def __init__(self, connection: Connection, folder: str, horizon: str | None) -> None:
+        self._connection = connection
+        self._opened = connection.open(folder)
+        self._horizon = horizon if horizon and horizon.startswith(f"{self._opened.validity}:") else None
+        self._fresh_from = split_key(self._horizon)[1] if self._horizon else _MAX_UID + 1
+        since = connection.endpoint.account.since
+        self._since = datetime.combine(since, time(), UTC).timestamp() if since else None
+        # Searched first: a flag that changes while the folder is listed then shows as a change next time.
+        self._flagged = None if self._opened.modseq else _search_flags(connection, self._opened)
+
+    def listing(self, saved: Checkpoint | None) -> Listing:
+        changes = self._changes(saved) if saved and saved.validity == self._opened.validity else None
+        entries = self._everything() if changes is None else changes
+        out_of_reach = self._out_of_reach(entries) if changes is None else ""
+        next_uid = self._opened.next_uid or max(entries, default=0) + 1
+        return Listing(
+            entries=[entries[uid] for uid in sorted(entries, reverse=True)],
+            complete=changes is None and not out_of_reach,
+            checkpoint=None if out_of_reach else self._checkpoint(entries),
+            horizon=self._horizon or key_of(self._opened.validity, next_uid),
+            out_of_reach=out_of_reach,
+        )
+
+    def _checkpoint(self, entries: dict[int, Entry]) -> str | None:
+        opened = self._opened
+        # Mail that came in during the listing is not in the counts, which therefore prove nothing next time.
+        if opened.next_uid is None or opened.exists is None or max(entries, default=0) >= opened.next_uid:
+            return None
+        digest = self._digest(opened.next_uid)
+        checkpoint = Checkpoint(opened.validity, opened.next_uid, opened.exists, opened.modseq, digest)
+        return msgspec.json.encode(checkpoint).decode()
+
+    def _changes(self, saved: Checkpoint) -> dict[int, Entry] | None:
+        """New and re-flagged messages, or None if only a whole listing can tell what happened."""
+        opened = self._opened
+        if opened.next_uid is None or opened.exists is None or self._connection.message_limit:
+            return None
+        if opened.modseq and saved.modseq and opened.modseq >= saved.modseq:  # RFC 7162 3.1.4.1
+            uids, modifier = "1:*", f" (CHANGEDSINCE {saved.modseq})"
+        elif saved.flags_digest and saved.flags_digest == self._digest(saved.next_uid):
+            uids, modifier = f"{saved.next_uid}:*", ""
+        else:
+            return None
+        entries: dict[int, Entry] = {}
+        if opened.exists and (modifier or opened.next_uid != saved.next_uid):
+            try:
+                entries = dict(self._fetch(uids, modifier))
+            except RefusedError:
+                return None
+        added = sum(saved.next_uid <= uid < opened.next_uid for uid in entries)
+        return entries if saved.exists + added == opened.exists else None  # else something was expunged
+
+    def _everything(self) -> dict[int, Entry]:
+        if self._opened.exists == 0:
+            return {}
+        limit = self._connection.message_limit
+        if not limit:
+            return dict(self._fetch("1:*"))
+        # RFC 9738 3.1: an answer stops at the limit, so ask again for the UIDs on either side of what it held.
+        entries: dict[int, Entry] = {}
+        ranges = [(1, (self._opened.next_uid or _MAX_UID + 1) - 1)]
+        while ranges and len(entries) != self._opened.exists:
+            low, high = ranges.pop()
+            if low > high:
+                continue
+            try:
+                found = {uid: entry for uid, entry in self._fetch(f"{low}:{high}") if low <= uid <= high}
+            except RefusedError:
+                if high - low < limit:
+                    raise
+                ranges += [(low, (low + high) // 2), ((low + high) // 2 + 1, high)]
+                continue
+            if found:
+                entries |= found
+                ranges += [(max(found) + 1, high), (low, min(found) - 1)]
+        return entries
+
+    def _out_of_reach(self, entries: dict[int, Entry]) -> str:
+        exists, next_uid = self._opened.exists or 0, self._opened.next_uid or _MAX_UID + 1
+        if len(entries) < exists:
+            return f"the server counts {exists} messages here, but lists only {len(entries)}"
+        limited = exists == self._connection.message_limit and not self._connection.uid_only
+        if limited and next_uid - 1 > exists:
+            return f"the server shows only the newest {exists} messages (MESSAGELIMIT): move some to another folder"
+        return ""
+
+    def _fetch(self, uids: str, modifier: str = "") -> Iterator[tuple[int, Entry]]:
+        wanted = "UID FLAGS" if self._since is None else "UID FLAGS INTERNALDATE"
+        validity = self._opened.validity
+        for end, response in self._connection.stream([f"UID FETCH {uids} ({wanted}){modifier}"]):
+            if end is not None:
+                Reply("FETCH", response, []).check()
+            elif response.kind == "FETCH" and (plain := _PLAIN_ITEMS.match(response.text)) and self._since is None:
+                number = int(plain[1])  # the usual form, read at a third of the cost of the general one
+                yield number, Entry(key_of(validity, number), _flags(plain[2]), True, number >= self._fresh_from)
+            elif response.kind in ("FETCH", "UIDFETCH") and (uid := as_number((items := response.items()).get("UID"))):
+                received = received_of(items)
+                in_range = self._since is None or received is None or received >= self._since
+                yield uid, Entry(key_of(validity, uid), flags_of(items), in_range, uid >= self._fresh_from)
+
+    def _digest(self, next_uid: int) -> str | None:
+        """A fingerprint of the flags of all messages below `next_uid`."""
+        if self._flagged is None:
+            return None
+        older = {search: sorted(uid for uid in uids if uid < next_uid) for search, uids in self._flagged.items()}
+        return hashlib.sha256(msgspec.json.encode([uids for uids in older.items() if uids[1]])).hexdigest()[:32]
+
+
+def _search_flags(connection: Connection, opened: Opened) -> dict[str, list[int]] | None:
+    """Which UIDs bear which flag, in one round trip and a line each. None if this server's SEARCH cannot tell."""
+    if not opened.exists:
+        return {}
+    keywords = [keyword for keyword in opened.keywords if keyword.isascii()]
+    if connection.message_limit or len(keywords) > _MAX_KEYWORD_SEARCHES:
+        return None
+    searches = ["SEEN UNSEEN", *_FLAG_SEARCHES, *(f"KEYWORD {keyword}" for keyword in keywords)]
+    replies = connection.pipeline(*(f"UID SEARCH {search}" for search in searches))
+    if not all(reply.ok and reply.of("SEARCH") for reply in replies):
+        return None
+    found = {
+        search: [uid for response in reply.of("SEARCH") for uid in map(as_number, response.text.split()) if uid]
+        for search, reply in zip(searches, replies, strict=True)
+    }
+    return None if found["SEEN UNSEEN"] else found  # nothing is both, yet QQ answers with every UID
+
+
+def flags_of(items: dict[str, Any]) -> tuple[str, ...]:
+    flags = items.get("FLAGS")
+    return _flags(" ".join(map(as_text, flags))) if isinstance(flags, list) else ()
+
+
+@functools.lru_cache(maxsize=1024)
+def _flags(listed: str) -> tuple[str, ...]:
+    flags = as_bytes(listed).decode("utf-8", "replace").replace("\0", "").split()
+    # \Recent belongs to a session, not to the message (RFC 3501 2.3.2).
+    return tuple(sorted({_SYSTEM_FLAGS.get(flag.lower(), flag) for flag in flags if flag.lower() != "\\recent"}))
+
+
+def received_of(items: dict[str, Any]) -> int | None:
+    if isinstance(stamp := items.get("INTERNALDATE"), str):
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(stamp)
+            return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return None

@@ -1,0 +1,202 @@
+"""The socket under IMAP and POP3.
+
+It keeps true: TLS is always verified, no wait outlasts the timeout or a shutdown, no line grows without bound, and
+every failure is a SourceError that quotes nothing the server sent.
+"""
+
+import io
+import logging
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from postkeep.errors import ConfigError, SourceError
+from postkeep.sources.consumer import ConnectionLostError, Endpoint, StoppedError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_TICK = 0.25  # how often a wait looks for a shutdown, in seconds
+_BUFFER = 64 * 1024
+
+
+class SilenceError(SourceError):
+    """The server sent nothing for a whole timeout."""
+
+
+class UntrustedError(SourceError):
+    """The server's certificate could not be verified."""
+
+
+class _Receiver(io.RawIOBase):
+    def __init__(self, sock: socket.socket, endpoint: Endpoint) -> None:
+        self._socket, self._endpoint = sock, endpoint
+        self.patience = endpoint.timeout
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        deadline = time.monotonic() + self.patience
+        while not self._endpoint.stop.is_set():
+            try:
+                if count := self._socket.recv_into(buffer):
+                    return count
+            except TimeoutError:
+                if time.monotonic() < deadline:
+                    continue
+                raise _silence(self._endpoint) from None
+            except OSError:
+                pass
+            raise _lost(self._endpoint)
+        raise StoppedError("stopped on request")
+
+
+class Link:
+    """A connection to an account's server, already under TLS if its URL says so."""
+
+    def __init__(self, endpoint: Endpoint, *, try_tls: bool = True) -> None:
+        self._endpoint, self._try_tls = endpoint, try_tls
+        server = endpoint.account.server
+        self.secure = False
+        try:
+            self._use(socket.create_connection((server.host, server.port), endpoint.timeout))
+        except OSError as error:
+            cause = error.strerror or "no answer"
+            raise SourceError(f"cannot reach {_place(endpoint)} ({cause}): check the URL and the network") from None
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if server.implicit_tls:
+            self.start_tls()
+
+    def _use(self, sock: socket.socket) -> None:
+        # A new buffer each time, so that nothing sent ahead of STARTTLS is read as if it came after (RFC 9051 6.2.1).
+        sock.settimeout(_TICK)
+        self._socket = sock
+        self._receiver = _Receiver(sock, self._endpoint)
+        self._reader = io.BufferedReader(self._receiver, _BUFFER)
+
+    def wants_tls(self, offered: bool) -> bool:
+        """Whether to ask for STARTTLS now. Going on without it takes the owner's word."""
+        if self.secure:
+            return False
+        if not offered and not self._endpoint.account.allow_plaintext:
+            raise SourceError(
+                f"{_place(self._endpoint)} offers no STARTTLS, so the password was not sent: "
+                "use imaps:// or pop3s://, or --allow-plaintext on a network that you trust"
+            )
+        return offered and self._try_tls
+
+    def start_tls(self) -> None:
+        place = _place(self._endpoint)
+        try:
+            context = _tls_context(self._endpoint)
+            self._socket.settimeout(self._endpoint.timeout)
+            self._use(context.wrap_socket(self._socket, server_hostname=self._endpoint.account.server.host))
+            self.secure = True
+        except ssl.SSLCertVerificationError as error:
+            raise UntrustedError(
+                f"the certificate of {place} cannot be verified ({error.verify_message.rstrip('.')}): "
+                "check the host's name, or name a private CA or self-signed certificate with --ca-file"
+            ) from None
+        except TimeoutError:
+            raise _silence(self._endpoint) from None
+        except (ssl.SSLEOFError, ConnectionError):
+            raise _lost(self._endpoint) from None
+        except OSError:
+            raise SourceError(
+                f"no TLS could be agreed with {place}: a STARTTLS port takes imap:// or pop3://"
+            ) from None
+        finally:
+            if not self.secure:
+                self.close()
+
+    def send(self, data: bytes) -> None:
+        try:
+            self._socket.settimeout(self._endpoint.timeout)
+            for start in range(0, len(data), _BUFFER):  # the timeout is for a whole call, and an upload may be long
+                self._socket.sendall(data[start : start + _BUFFER])
+            self._socket.settimeout(_TICK)
+        except OSError:
+            raise _lost(self._endpoint) from None
+
+    def line(self, limit: int) -> bytes:
+        """The next line with its ending, or its first `limit` bytes."""
+        return self._reader.readline(limit)
+
+    def read(self, count: int) -> bytes:
+        return self._reader.read(count)
+
+    def peek(self) -> bytes:
+        """At least one byte of what comes next, left unread."""
+        return self._reader.peek(1)
+
+    def skip(self, count: int) -> None:
+        while count:
+            count -= len(self._reader.read(min(count, _BUFFER)))
+
+    def has_data(self, seconds: float) -> bool:
+        """Wait for the server to speak. Here silence is no fault."""
+        self._receiver.patience = seconds
+        try:
+            return bool(self.peek())
+        except SilenceError:
+            return False
+        finally:
+            self._receiver.patience = self._endpoint.timeout
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def dial(endpoint: Endpoint, begin: Callable[[Link], T]) -> T:
+    """Connect, and let `begin` greet and sign in. If it fails, the link is closed."""
+
+    def attempt(link: Link) -> T:
+        try:
+            return begin(link)
+        except BaseException:
+            link.close()
+            raise
+
+    link = Link(endpoint)
+    try:
+        return attempt(link)
+    except UntrustedError:
+        if endpoint.account.ca_file or not endpoint.account.allow_plaintext:
+            raise
+    log.warning("%s: STARTTLS cannot be verified; going on in plain text, as allow_plaintext permits", endpoint.name)
+    return attempt(Link(endpoint, try_tls=False))
+
+
+def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+    if not endpoint.account.ca_file:
+        return ssl.create_default_context()
+    path = endpoint.path(endpoint.account.ca_file)
+    try:
+        context = ssl.create_default_context(cafile=path)
+    except OSError:
+        raise ConfigError(f"ca_file {path} cannot be read as PEM certificates: check the path") from None
+    # A certificate that the owner names is trusted as it stands, even one that is no well-formed CA.
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+def _place(endpoint: Endpoint) -> str:
+    server = endpoint.account.server
+    return f"{server.host}:{server.port}"
+
+
+def _lost(endpoint: Endpoint) -> ConnectionLostError:
+    return ConnectionLostError(f"the connection to {_place(endpoint)} broke: the next sync goes on from here")
+
+
+def _silence(endpoint: Endpoint) -> SilenceError:
+    return SilenceError(
+        f"{_place(endpoint)} was silent for {endpoint.timeout:g} s: check that the URL's scheme fits its port "
+        "(imaps 993, imap 143, pop3s 995, pop3 110), or raise sync.timeout"
+    )

@@ -1,0 +1,215 @@
+"""OAuth for Google and Microsoft, with the owner's own client.
+
+Tokens are kept in one file an account, which only the owner can read. A rotated refresh token is on disk before the
+access token that came with it is used, and a lock keeps two processes from spending the same one.
+"""
+
+import hashlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.httpx_client import OAuth2Client
+from filelock import FileLock
+from msgspec import Struct
+
+from postkeep.config.accounts import Account
+from postkeep.errors import ConfigError, SignInError, SourceError, UsageError
+from postkeep.sources.consumer import Endpoint
+
+_EXPIRY_MARGIN = 120  # seconds
+_LOGIN_PATIENCE = 600
+_DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
+_FINAL_ERRORS = frozenset(  # RFC 6749 5.2, RFC 8628 3.5 and OpenID Connect: asking again will not help
+    {"invalid_request", "invalid_client", "invalid_grant", "invalid_scope", "unauthorized_client", "access_denied"}
+    | {"expired_token", "authorization_declined", "interaction_required", "consent_required", "mismatching_state"}
+)
+
+
+class _Service(Struct, frozen=True):
+    authorize: str
+    token: str
+    device: str | None
+    scope: str
+    loopback: str  # the host by which the provider wants a loopback redirect to go
+
+
+def _service(account: Account) -> _Service:
+    base = account.oauth_url.rstrip("/") if account.oauth_url else None
+    if account.oauth == "google":  # its device flow does not allow the mail scope
+        authorize = f"{base or 'https://accounts.google.com'}/o/oauth2/v2/auth"
+        token = f"{base or 'https://oauth2.googleapis.com'}/token"
+        return _Service(authorize, token, None, "https://mail.google.com/", "127.0.0.1")
+    root = f"{base or 'https://login.microsoftonline.com'}/{quote(account.tenant or 'common', safe='')}/oauth2/v2.0"
+    scope = f"https://outlook.office.com/{'IMAP' if account.server.is_imap else 'POP'}.AccessAsUser.All offline_access"
+    if account.client_credentials:
+        scope = "https://outlook.office365.com/.default"
+    return _Service(f"{root}/authorize", f"{root}/token", f"{root}/devicecode", scope, "localhost")
+
+
+@contextmanager
+def _client(endpoint: Endpoint, client_secret: str | None) -> Iterator[OAuth2Client]:
+    account = endpoint.account
+    if not account.client_id:
+        raise ConfigError(f"OAuth needs the id of a client that you registered: set accounts.{endpoint.name}.client_id")
+    try:
+        with OAuth2Client(
+            account.client_id,
+            client_secret,
+            token_endpoint_auth_method="client_secret_post" if client_secret else "none",
+            scope=_service(account).scope,
+            code_challenge_method="S256",
+            timeout=endpoint.timeout,
+        ) as client:
+            yield client
+    except AuthlibBaseError as error:
+        if error.error not in _FINAL_ERRORS:
+            raise SourceError("the OAuth service cannot give a token just now: try again later") from None
+        raise SignInError(
+            f"the OAuth service refused ({error.error}): check the client's id, secret and tenant, "
+            f"then run `postkeep account login {endpoint.name}`"
+        ) from None
+    except (httpx2.HTTPError, ValueError, KeyError):
+        raise SourceError("the OAuth service gave no usable answer: check the network, and try again") from None
+
+
+def access_token(endpoint: Endpoint, client_secret: str | None) -> str:
+    account = endpoint.account
+    with _locked(endpoint) as path:
+        token = _load(endpoint, path)
+        if token.get("expires_at", 0) > time.time() + _EXPIRY_MARGIN:
+            return str(token["access_token"])
+        with _client(endpoint, client_secret) as client:
+            if account.client_credentials:
+                token = client.fetch_token(_service(account).token, grant_type="client_credentials")
+            elif token.get("refresh_token"):
+                token = client.refresh_token(_service(account).token, refresh_token=token["refresh_token"])
+            else:
+                raise SignInError(f"nobody has signed in yet: run `postkeep account login {endpoint.name}`")
+            _save(endpoint, path, token)
+        return str(token["access_token"])
+
+
+def login(endpoint: Endpoint, client_secret: str | None, show: Callable[[str, str | None], None], device: bool) -> None:
+    """Have the owner sign in. `show` gets the address to open, and the code to type there if there is one."""
+    service = _service(endpoint.account)
+    with _client(endpoint, client_secret) as client:
+        if endpoint.account.client_credentials:
+            token: Mapping[str, Any] = client.fetch_token(service.token, grant_type="client_credentials")
+        elif device:
+            token = _by_device(client, service, show)
+        else:
+            token = _by_browser(client, service, show, endpoint.account.server.user)
+        with _locked(endpoint) as path:
+            _save(endpoint, path, token)
+
+
+def _by_browser(
+    client: OAuth2Client, service: _Service, show: Callable[[str, str | None], None], user: str
+) -> Mapping[str, Any]:
+    """A loopback redirect with PKCE (RFC 8252 7.3 and 8.1)."""
+    verifier, state = secrets.token_urlsafe(64), secrets.token_urlsafe(24)
+    answers: list[dict[str, list[str]]] = []
+
+    class Redirect(BaseHTTPRequestHandler):
+        timeout = 2  # browsers open spare connections and say nothing on them
+
+        def do_GET(self) -> None:
+            answer = parse_qs(urlsplit(self.path).query)
+            ours = answer.get("state") == [state]
+            if ours:
+                answers.append(answer)
+            self.send_response(200 if ours else 404)
+            self.send_header("Content-Type", "text/plain; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(b"You can close this page and go back to Postkeep." if ours else b"")
+
+        def log_message(self, format: str, *args: object) -> None:
+            """The request line holds the authorisation code."""
+
+    with HTTPServer(("127.0.0.1", 0), Redirect) as server:
+        server.timeout = 1
+        client.redirect_uri = f"http://{service.loopback}:{server.server_port}/"
+        # Google gives a refresh token only when it has asked for consent to offline access.
+        offline = {} if service.device else {"access_type": "offline", "prompt": "consent"}
+        show(client.create_authorization_url(service.authorize, state, verifier, login_hint=user, **offline)[0], None)
+        deadline = time.monotonic() + _LOGIN_PATIENCE
+        while not answers and time.monotonic() < deadline:
+            server.handle_request()
+    if not answers or "code" not in answers[0]:
+        raise SignInError("the sign-in was declined or not finished: run the command again")
+    code = answers[0]["code"][0]
+    return client.fetch_token(service.token, grant_type="authorization_code", code=code, code_verifier=verifier)
+
+
+def _by_device(client: OAuth2Client, service: _Service, show: Callable[[str, str | None], None]) -> Mapping[str, Any]:
+    """RFC 8628 3."""
+    if not service.device:
+        raise UsageError("Google allows no device code for mail: sign in with a browser, or use an app password")
+    request = {"client_id": client.client_id, "scope": service.scope}
+    offer = client.request("POST", service.device, data=request, withhold_token=True).json()
+    if "error" in offer:
+        raise AuthlibBaseError(offer["error"])
+    show(offer["verification_uri"], offer["user_code"])
+    interval, deadline = float(offer.get("interval", 5)), time.monotonic() + float(offer["expires_in"])
+    while time.monotonic() < deadline:
+        time.sleep(interval)
+        try:
+            return client.fetch_token(service.token, grant_type=_DEVICE_GRANT, device_code=offer["device_code"])
+        except AuthlibBaseError as error:
+            if error.error == "slow_down":
+                interval += 5
+            elif error.error != "authorization_pending":
+                raise
+    raise AuthlibBaseError("expired_token")
+
+
+def token_file(endpoint: Endpoint) -> Path:
+    return endpoint.home / "oauth" / f"{hashlib.sha256(endpoint.name.encode()).hexdigest()[:16]}.json"
+
+
+@contextmanager
+def _locked(endpoint: Endpoint) -> Iterator[Path]:
+    path = token_file(endpoint)
+    for folder in (endpoint.home, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        yield path
+
+
+def _audience(account: Account) -> list[str | None]:
+    """A token is used only where it was meant to go, whatever is edited later."""
+    service = _service(account)
+    return [account.client_id, service.token, service.scope, account.server.user, account.server.host]
+
+
+def _load(endpoint: Endpoint, path: Path) -> Mapping[str, Any]:
+    try:
+        saved: dict[str, Any] = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return saved if saved.get("audience") == _audience(endpoint.account) else {}
+
+
+def _save(endpoint: Endpoint, path: Path, token: Mapping[str, Any]) -> None:
+    kept = {
+        "audience": _audience(endpoint.account),
+        "access_token": token["access_token"],
+        "refresh_token": token.get("refresh_token"),
+        "expires_at": token.get("expires_at") or 0,
+    }
+    draft = path.with_suffix(".new")
+    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        json.dump(kept, file)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

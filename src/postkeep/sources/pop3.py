@@ -1,0 +1,224 @@
+"""Reading mail from a POP3 server (RFC 1939).
+
+Promises: the bytes are exact, whatever their line length. Nothing is deleted but by `release`, and no message is
+marked as read: TOP is preferred to RETR, and a session that used RETR is reset before it ends.
+"""
+
+import base64
+import functools
+import hashlib
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from postkeep.errors import SourceError
+from postkeep.model import Folder, Problem, SourceDescriptor
+from postkeep.sources import credentials
+from postkeep.sources.consumer import Endpoint, Entry, Listing, RefusedError
+from postkeep.sources.link import Link, dial
+
+_INBOX = Folder("INBOX", "inbox")
+_MAX_STATUS = 64 * 1024
+_MAX_LISTING = 512 * 1024 * 1024
+_BATCH = 200  # commands in one write: few enough to fit in the sockets' buffers (RFC 2449 6.6)
+_END = b"\n.\r\n"
+# Servers differ on whether a bare LF ends a line, so after one only a doubled dot is undone.
+_STUFFING = re.compile(rb"\n\.(?:(?=\.)|(?<=\r\n\.)(?!\r\n))")
+_ALL_LINES = 99_999_999
+_PASSING_TROUBLE = (b"[SYS/TEMP", b"[IN-USE", b"[LOGIN-DELAY")  # RFC 2449 8.1 and RFC 3206 4
+
+
+class Pop3Consumer:
+    def __init__(self, endpoint: Endpoint, secret: str, link: Link) -> None:
+        self._endpoint, self._link = endpoint, link
+        self._numbers: dict[str, int] = {}
+        self._retrieved = False
+        if not self._status().startswith(b"+OK"):
+            raise SourceError("the server did not greet as a POP3 server: check the URL's scheme and port")
+        self._capabilities = self._ask_capabilities()
+        # A server from before CAPA may still know STLS, and asking gives nothing away.
+        must_try = not self._capabilities and not endpoint.account.allow_plaintext
+        if link.wants_tls(offered=b"STLS" in self._capabilities or must_try):
+            if not self._ask(b"STLS"):
+                raise SourceError("the server refused STARTTLS, so the password was not sent: use pop3s://")
+            link.start_tls()
+            self._capabilities = self._ask_capabilities()  # RFC 2595 4
+        self._sign_in(secret)
+        self._use_top = b"TOP" in self._capabilities
+
+    def _status(self) -> bytes:
+        line = self._link.line(_MAX_STATUS)
+        if not line.startswith((b"+", b"-")) or not line.endswith(b"\n"):
+            raise SourceError("the server's answer is not POP3: check the URL's scheme and port")
+        return line
+
+    def _say(self, command: bytes) -> bytes:
+        self._link.send(command + b"\r\n")
+        return self._status()
+
+    def _ask(self, command: bytes) -> bool:
+        return self._say(command).startswith(b"+")
+
+    def _body(self, limit: int) -> bytes | None:
+        """A multi-line answer without its dot-stuffing (RFC 1939 3), or None if it is longer than `limit`."""
+        stuffed, tail, length = bytearray(b"\r\n"), b"\n", 0
+        while not tail.endswith(_END):
+            end = (tail + (ahead := self._link.peek())).find(_END)
+            piece = self._link.read(len(ahead) if end < 0 else end + len(_END) - len(tail))
+            tail, length = (tail + piece[-len(_END) :])[-len(_END) :], length + len(piece)
+            if length <= 2 * limit:
+                stuffed += piece
+        body = _STUFFING.sub(b"\n", stuffed)[2:-3]
+        return body if length <= 2 * limit and len(body) <= limit else None
+
+    def _lines(self, command: bytes) -> list[list[bytes]] | None:
+        if not self._ask(command):
+            return None
+        body = self._body(_MAX_LISTING)
+        if body is None:
+            raise SourceError(f"the server's listing is over {_MAX_LISTING >> 20} MB: use IMAP for this account")
+        return [words for line in body.splitlines() if (words := line.split(maxsplit=1))]
+
+    def _ask_capabilities(self) -> set[bytes]:
+        return {words[0].upper() for words in self._lines(b"CAPA") or ()}
+
+    def _sign_in(self, secret: str) -> None:
+        user = self._endpoint.account.server.user
+        if self._endpoint.account.oauth:
+            answer = self._authenticate(b"XOAUTH2", credentials.xoauth2(user, secret))
+        elif b"SASL" in self._capabilities and b"USER" not in self._capabilities:
+            answer = self._authenticate(b"PLAIN", base64.b64encode(f"\0{user}\0{secret}".encode()))
+        elif (answer := self._say(b"USER " + user.encode())).startswith(b"+"):
+            answer = self._say(b"PASS " + secret.encode())
+        if not answer.startswith(b"+OK"):
+            raise credentials.refusal(self._endpoint, passing=any(code in answer for code in _PASSING_TROUBLE))
+
+    def _authenticate(self, mechanism: bytes, proof: bytes) -> bytes:
+        """RFC 5034 4. A second challenge holds XOAUTH2's error, and takes an empty answer."""
+        answer = self._say(b"AUTH " + mechanism)
+        for response in (proof, b""):
+            if not answer.startswith((b"+OK", b"-")):
+                answer = self._say(response)
+        return answer
+
+    def folders(self) -> list[Folder]:
+        return [_INBOX]
+
+    def unchanged(self, checkpoints: dict[str, str]) -> set[str]:
+        return set()
+
+    def listing(self, folder: Folder, checkpoint: str | None, horizon: str | None) -> Listing:
+        sizes = self._table(b"LIST")
+        if sizes is None:
+            raise RefusedError("the server refused LIST")
+        names = self._table(b"UIDL") or {}
+        uses = Counter(names.values())
+        entries = {number: Entry("", size=_number(size.split()[0]) if size else 0) for number, size in sizes.items()}
+        for number, entry in entries.items():
+            if (name := names.get(number)) and uses[name] == 1:
+                entry.message_key = name.decode("ascii", "backslashreplace").replace("\0", "")
+                entry.key = f"{entry.size}:{entry.message_key}"  # with the size, as some servers use a UIDL again
+        self._name_by_content({number: entry for number, entry in entries.items() if not entry.key})
+        self._numbers = {entry.key: number for number, entry in entries.items()}
+        newest_first = [entries[number] for number in sorted(entries, reverse=True)]
+        if horizon is None:
+            horizon = newest_first[0].key if newest_first else ""
+        # After one whole sync, all that is unknown is new. Until then, only what follows the first listing's last.
+        last_old = 0 if checkpoint or not horizon else self._numbers.get(horizon, max(entries, default=0))
+        for number, entry in entries.items():
+            entry.fresh = number > last_old
+        return Listing(newest_first, complete=True, checkpoint="synced", horizon=horizon)
+
+    def _table(self, command: bytes) -> dict[int, bytes] | None:
+        lines = self._lines(command)
+        return None if lines is None else {_number(words[0]): b"".join(words[1:]).strip() for words in lines}
+
+    def _name_by_content(self, entries: dict[int, Entry]) -> None:
+        """Without a UIDL of its own, only a message's bytes tell it from another: headers and sizes can repeat."""
+        copies: Counter[str] = Counter()
+        small = {number: entry for number, entry in entries.items() if entry.size <= self._endpoint.max_bytes}
+        for number, raw in self._download(small):
+            if raw:
+                digest = hashlib.sha256(raw).hexdigest()
+                copies[digest] += 1
+                entries[number].key = f"sha256:{digest}:{copies[digest]}"
+        for number, entry in entries.items():
+            entry.key = entry.key or f"unread:{number}"
+
+    def inspect(self, entries: Sequence[Entry]) -> None:
+        """LIST has told all there is to know."""
+
+    def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
+        # A position names another message next time, so nothing may be stored under it.
+        unnamed = [entry for entry in entries if entry.key.startswith("unread:")]
+        yield from (self._endpoint.failure(folder, entry, "the server refused it") for entry in unnamed)
+        by_number = {self._numbers[entry.key]: entry for entry in entries if not entry.key.startswith("unread:")}
+        for number, raw in self._download(by_number):
+            if raw:
+                yield self._endpoint.describe(folder, by_number[number], raw)
+            elif raw is None:
+                yield self._endpoint.too_large(folder, by_number[number])
+            else:
+                yield self._endpoint.failure(folder, by_number[number], "the server refused it, or sent nothing")
+
+    def _download(self, entries: dict[int, Entry]) -> Iterator[tuple[int, bytes | None]]:
+        """Each message's bytes: empty if it was refused, None if it is too large."""
+        numbers = list(entries)
+        for start in range(0, len(numbers), _BATCH):
+            batch, left = numbers[start : start + _BATCH], []
+            # RETR sets \Seen on many servers. TOP does not, but some cut it short: it counts only at the listed size.
+            for number, raw in self._bodies(b"TOP %%d %d" % _ALL_LINES, batch if self._use_top else []):
+                if raw and len(raw) == entries[number].size:
+                    yield number, raw
+                else:
+                    left.append(number)
+            if not self._use_top or left == batch:
+                self._use_top, left = False, batch
+            self._retrieved |= bool(left)
+            yield from self._bodies(b"RETR %d", left)
+
+    def _bodies(self, command: bytes, numbers: list[int]) -> Iterator[tuple[int, bytes | None]]:
+        for number, accepted in self._each(command, numbers):
+            yield number, self._body(self._endpoint.max_bytes) if accepted else b""
+
+    def _each(self, command: bytes, numbers: Sequence[int]) -> Iterator[tuple[int, bool]]:
+        """Run `command` for each number, and tell whether it was accepted. The caller reads any body at once."""
+        depth = _BATCH if b"PIPELINING" in self._capabilities else 1
+        waiting = deque(numbers)
+        while waiting:
+            sent = [waiting.popleft() for _ in range(min(depth, len(waiting)))]
+            self._link.send(b"".join(command % number + b"\r\n" for number in sent))
+            for number in sent:
+                yield number, self._status().startswith(b"+")
+
+    def release(self, keys: Sequence[str]) -> None:
+        self._unmark()
+        accepted = [accepted for _, accepted in self._each(b"DELE %d", [self._numbers[key] for key in keys])]
+        if not (self._ask(b"QUIT") and all(accepted)):  # RFC 1939 6: deletions happen at QUIT
+            raise RefusedError("the server did not delete every stored message: the next sync asks again")
+        self._link.close()
+
+    def _unmark(self) -> None:
+        if self._retrieved:
+            self._retrieved = False
+            self._ask(b"RSET")
+
+    def close(self) -> None:
+        with suppress(SourceError):
+            self._link.send(b"RSET\r\nQUIT\r\n" if self._retrieved else b"QUIT\r\n")
+            # Awaited, so that the next session finds the mailbox unlocked. Unread answers only shorten the wait.
+            for _ in range(1 + self._retrieved):
+                if self._link.has_data(1):
+                    self._link.line(_MAX_STATUS)
+        self._link.close()
+
+
+def _number(word: bytes) -> int:
+    if not word.isdigit() or len(word) > 20:
+        raise SourceError("the server's listing cannot be read, so nothing was changed here")
+    return int(word)
+
+
+def connect(endpoint: Endpoint) -> Pop3Consumer:
+    return dial(endpoint, functools.partial(Pop3Consumer, endpoint, credentials.secret(endpoint)))
