@@ -1,0 +1,139 @@
+"""Which parts of a message are its text, and which are attachments.
+
+The text is what a mail client would show. Of alternatives that is the HTML: a plain twin may be a stub, or may say
+things that the owner would never see. The plain one is read only when the HTML shows no words.
+"""
+
+import re
+
+from postkeep.extract import limits
+from postkeep.extract.charsets import decode
+from postkeep.extract.parts import Part, Tree
+from postkeep.extract.plain import plain_to_text
+
+_HTML = ("text/html", "application/xhtml+xml")
+_PLAIN = ("text/plain", "text/enriched", "text/richtext", "text/markdown", "application/pgp")
+# What a bounce, a read receipt or an abuse report says (RFC 3464, 6533, 8098 and 5965).
+_REPORTS = (
+    "message/delivery-status",
+    "message/global-delivery-status",
+    "message/disposition-notification",
+    "message/global-disposition-notification",
+    "message/feedback-report",
+)
+_TEXT_FILES = ("text/calendar", "text/x-vcalendar", "text/vcard", "text/x-vcard", "text/directory", "text/csv")
+_OTHER_RENDERINGS = ("text/x-amp-html", "text/watch-html")
+_META_CHARSET = re.compile(rb"""<meta[^<>]{1,200}?charset\s*+=[\s"']*+([\w-]++)""", re.IGNORECASE)
+_HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html[\s>]|body[\s>])", re.IGNORECASE)
+_BINARY = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b")
+_BINARY_IN_BASE64 = (b"JVBERi0", b"UEsDB", b"0M8R4", b"iVBORw", b"/9j/", b"R0lGOD", b"H4sI")
+
+
+class Body:
+    """The parts of a tree, sorted into body and attachments. Nothing is decoded until text is asked for."""
+
+    __slots__ = ("_budget", "_shown", "_tree", "attachments")
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._budget = limits.MAX_TEXT_BYTES
+        self._shown: set[int] = set()  # each body part, by where it starts
+        self.attachments: list[Part] = []
+        self._sort(tree.root, first=True)
+
+    def text(self) -> str:
+        return self._text(self._tree.root)
+
+    def markup(self) -> str | None:
+        """The body as one HTML document, or None if it is all plain text."""
+        from html import escape
+
+        parts = self._preferred(self._tree.root)
+        if not any(part.content_type in _HTML for part in parts):
+            return None
+        return "\n".join(
+            self._source(part) if part.content_type in _HTML else f"<pre>{escape(self._text(part))}</pre>"
+            for part in parts
+        )
+
+    def _sort(self, part: Part, first: bool) -> None:
+        if part.content_type.startswith("multipart/"):
+            alternative = part.content_type == "multipart/alternative"
+            for index, child in enumerate(part.children):
+                if not (alternative and child.content_type in _OTHER_RENDERINGS):
+                    self._sort(child, first and (alternative or index == 0))
+        elif self._is_body(part, first):
+            self._shown.add(part.start)
+        elif part.start < part.end or part.presentation()[1]:
+            self.attachments.append(part)
+
+    def _is_body(self, part: Part, first: bool) -> bool:
+        kind = part.content_type
+        if kind in _REPORTS:
+            return True
+        disposition, filename = part.presentation()
+        if disposition == "attachment" and (filename or not first):
+            return False
+        if self._tree.raw.startswith(_BINARY + _BINARY_IN_BASE64, part.start, part.end):
+            return False
+        if kind in _PLAIN or kind in _HTML:
+            return first or not filename
+        # RFC 2046 section 4.1.4: an unknown kind of text is plain text.
+        return first and not filename and kind.startswith("text/") and kind not in (*_TEXT_FILES, "text/rtf")
+
+    def _text(self, part: Part) -> str:
+        if part.content_type == "multipart/alternative":
+            return self._best_text(part)
+        if part.content_type.startswith("multipart/"):
+            return "\n\n".join([text for child in part.children if (text := self._text(child))])
+        if part.start not in self._shown:
+            return ""
+        source = self._source(part)
+        if part.content_type in _HTML or (b"content-type" not in part.fields and _HTML_DOCUMENT.match(source)):
+            from postkeep.extract.html import html_to_text
+
+            return html_to_text(source, self._tree.defects)
+        return plain_to_text(source, part.content_type, part.parameters).rstrip().lstrip("\n")
+
+    def _best_text(self, alternative: Part) -> str:
+        fallback = ""
+        choices = self._by_preference(alternative)
+        for index, choice in enumerate(choices):
+            text = self._text(choice)
+            if any(map(str.isalnum, text)):
+                # A list that appends its footer as a last "alternative" means it to be read too.
+                footers = [other for other in choices[index + 1 :] if other.start > choice.start and len(choices) > 2]
+                return "\n\n".join([text, *filter(None, map(self._text, footers))])
+            fallback = fallback or text
+        return fallback
+
+    def _by_preference(self, alternative: Part) -> list[Part]:
+        """Rich before plain, and later before earlier (RFC 2046 section 5.1.4). Plain ones keep their order."""
+        plain = [child for child in alternative.children if child.content_type in _PLAIN]
+        return [child for child in reversed(alternative.children) if child.content_type not in _PLAIN] + plain
+
+    def _preferred(self, part: Part) -> list[Part]:
+        if part.content_type == "multipart/alternative":
+            return next(filter(None, map(self._preferred, self._by_preference(part))), [])
+        if part.content_type.startswith("multipart/"):
+            return [leaf for child in part.children for leaf in self._preferred(child)]
+        return [part] if part.start in self._shown else []
+
+    def _source(self, part: Part) -> str:
+        blocks = []
+        for block in self._tree.blocks(part):
+            if len(block) > self._budget:
+                self._tree.defects.append(limits.TEXT_TOO_LONG)
+                # At a space, so that no half of a secret is left for the redactor to miss.
+                blocks.append(block[: max(0, *(block.rfind(space, 0, self._budget) for space in (b" ", b"\n")))])
+                self._budget = 0
+                break
+            blocks.append(block)
+            self._budget -= len(block)
+        data = b"".join(blocks)
+        del blocks
+        charset = part.parameters.get("charset")
+        if not charset and part.content_type in _HTML and (meta := _META_CHARSET.search(data, 0, 4096)):
+            # Markup that could be read as ASCII is not UTF-16, whatever it says.
+            charset = None if meta[1].lower().startswith((b"utf-16", b"unicode")) else meta[1].decode()
+        return decode(data, charset)

@@ -1,0 +1,105 @@
+"""Bytes to text, and text to what a reader can see of it.
+
+Nothing that leaves here holds NUL or a lone surrogate. Labels mean what they mean to a browser (WHATWG Encoding).
+"""
+
+import codecs
+import encodings.aliases
+import re
+from functools import lru_cache
+
+import webencodings
+
+# Browsers read the first two as supersets, and refuse the last two for reasons that do not apply to mail.
+_MAIL_CODECS = {
+    "gbk": "gb18030",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "iso-2022-kr": "iso2022_kr",
+    "hz-gb-2312": "hz",
+}
+_OTHER_CHARSETS = ("cp", "euc", "mac", "utf_7", "utf_16", "utf_32", "iso2022", "johab")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_CONTROLS = bytes([*range(9), *range(14, 32), 127])
+_PAGE_BREAKS = bytes.maketrans(b"\v\f\r", b"\n\n\n")
+# Unicode's Default_Ignorable_Code_Point, with the controls, annotation marks and noncharacters.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+
+
+@lru_cache(maxsize=256)
+def _codec(label: str) -> str | None:
+    label = label.strip(" \t\"'").lower()
+    if label in _MAIL_CODECS:
+        return _MAIL_CODECS[label]
+    encoding = webencodings.lookup(label)
+    if encoding is not None and encoding.name not in ("replacement", "x-user-defined"):
+        return _MAIL_CODECS.get(encoding.name) or str(encoding.codec_info.name)
+    name = encodings.normalize_encoding(label)
+    name = encodings.aliases.aliases.get(name, name)
+    # Python also has codecs that are no charsets, such as zlib and punycode.
+    known = name.startswith(_OTHER_CHARSETS) and encodings.search_function(name)
+    return name if known else None
+
+
+def decode(data: bytes, label: str | None = None) -> str:
+    """`data` as text. Mail that names no charset, or only a mailer's default, is UTF-8 if it can be, else Latin-1."""
+    codec = _codec(label[:40]) if label else None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and codec != "utf_32":
+        codec = "utf-16"
+    elif data.startswith(codecs.BOM_UTF8):
+        codec = "utf-8-sig"
+    elif codec in (None, "cp1252", "utf-8"):
+        return _decode_western(data, codec).replace("\0", "")
+    try:
+        text = data.decode(codec or "utf-8", "replace")
+    except RuntimeError:  # CPython's ISO 2022 codecs raise this on some stray escapes
+        text = data.decode("cp1252", "replace")
+    return (_SURROGATE.sub("\ufffd", text) if codec == "utf_7" else text).replace("\0", "")
+
+
+def _decode_western(data: bytes, codec: str | None) -> str:
+    if data.isascii():
+        # RFC 1468: Japanese mailers send this unlabelled, in headers too, and its escape is unmistakable.
+        return decode(data, "iso-2022-jp") if b"\x1b" in data and b"\x1b$B" in data else data.decode("ascii")
+    text = data.decode("utf-8", "replace")
+    if "\ufffd" not in text:
+        return text
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+    intact = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    return text if intact >= damaged or (intact and codec == "utf-8") else data.decode("cp1252", "replace")
+
+
+def visible(text: str) -> str:
+    """`text` with plain line ends, and without the characters that draw nothing: they hide words and split secrets."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return text.encode().translate(_PAGE_BREAKS, _CONTROLS).decode()
+    for line_end in "\r\v\f\u2028\u2029":
+        text = text.replace(line_end, "\n")
+    return _INVISIBLE.sub(_keep_if_shaping, text).replace("\xa0", " ")
+
+
+def one_line(text: str) -> str:
+    """What a reader sees of a subject or a name."""
+    if not (text.isascii() and text.isprintable()):
+        text = visible(text)
+    return " ".join(text.split())
+
+
+def _keep_if_shaping(match: re.Match[str]) -> str:
+    """One joiner or selector is part of the spelling in Arabic and Indic scripts, and within an emoji."""
+    mark, at = match[0], match.start()
+    if mark not in "\u200c\u200d\ufe0f" or not at:
+        return ""
+    before = match.string[at - 1]
+    if mark != "\ufe0f" and "\u0620" <= before <= "\u0dff":
+        return mark
+    if mark == "\u200d" and before == "\ufe0f" and at > 1:
+        before = match.string[at - 2]
+    is_emoji = "\u2190" <= before <= "\u2bff" or "\U0001f000" <= before <= "\U0001faff"
+    return mark if is_emoji and mark != "\u200c" else ""

@@ -1,0 +1,60 @@
+"""The one reader of messages: raw bytes to an envelope, text and attachments.
+
+No message raises. A damaged part costs at most that part and leaves a defect. Time is linear in the message, and
+memory beyond the raw bytes is that of its text: attachments are hashed a block at a time.
+"""
+
+from collections.abc import Iterator
+
+from postkeep.extract.attachments import describe
+from postkeep.extract.body import Body
+from postkeep.extract.envelope import build_envelope
+from postkeep.extract.parts import Tree
+from postkeep.extract.quotes import find_cut
+from postkeep.model import Attachment, Envelope, Reading
+
+READER_VERSION = 1  # raise it whenever the same bytes would read differently
+
+UNREADABLE_BODY = "the body could not be read"
+
+
+def read(raw: bytes) -> Reading:
+    tree = Tree(raw)
+    envelope = build_envelope(tree.root)
+    body = Body(tree)
+    try:
+        text = body.text()
+    except Exception:  # the HTML parser is foreign code, and no message may stop an import
+        text = ""
+        tree.defects.append(UNREADABLE_BODY)
+    found = tuple([describe(part, tree.blocks(part)) for part in body.attachments])
+    return Reading(envelope, text, find_cut(text, envelope.subject), found, tuple(dict.fromkeys(tree.defects)))
+
+
+def read_envelope(raw: bytes) -> Envelope:
+    """The envelope alone, for a message whose body kills a worker."""
+    return build_envelope(Tree(raw, headers_only=True).root)
+
+
+def headers(raw: bytes) -> list[tuple[str, str]]:
+    """Each header's lower-case name and unfolded value, in order. Encoded words are left as they are."""
+    return Tree(raw, headers_only=True).headers()
+
+
+def attachments(raw: bytes) -> Iterator[tuple[Attachment, bytes]]:
+    """The attachments that `read` lists, in the same order, with their bytes."""
+    tree = Tree(raw)
+    for part in Body(tree).attachments:
+        data = tree.content(part)
+        yield describe(part, [data]), data
+
+
+def display_html(raw: bytes) -> tuple[str | None, dict[str, tuple[str, bytes]]]:
+    """The HTML body, not sanitised, and the type and bytes of each part that it may name by content id (RFC 2392)."""
+    tree = Tree(raw)
+    body = Body(tree)
+    markup = body.markup()
+    if markup is None:
+        return None, {}
+    named = ((part.field(b"content-id").strip("<> "), part) for part in body.attachments)
+    return markup, {content_id: (part.content_type, tree.content(part)) for content_id, part in named if content_id}

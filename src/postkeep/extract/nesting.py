@@ -1,0 +1,74 @@
+"""A bound on what parsing some HTML will cost, found before parsing it.
+
+An HTML5 parser searches its stack of open elements at many tags, and reopens unclosed formatting in every new block
+(WHATWG HTML section 13.2.4). Both are quadratic in hostile markup, so both are estimated here in linear time.
+"""
+
+import re
+
+from postkeep.extract.limits import MAX_TAGS
+
+HARMLESS_TAGS = 1500  # so few cost little however they nest
+_MAX_WORK = 100_000_000  # steps through the stack: about half a second
+_REOPENING = 100  # making an element, in such steps
+
+_TAG = re.compile(
+    r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*+)((?:[^>=]|=\s*+(?:"[^"]*+"|'[^']*+')?)*+))""", re.DOTALL
+)
+# Void elements, and those that their next sibling closes.
+_VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
+_FLAT = frozenset((*_VOID, "html", "head", "body", "p", "li", "dd", "dt", "option", "tr", "tbody"))
+_FORMATTING = frozenset(("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"))
+_CELLS = ("td", "th")
+_SCOPES = frozenset((*_CELLS, "table", "caption", "object", "marquee", "applet", "template"))
+_MAX_ATTRIBUTES = 2000
+
+
+def affordable_length(html: str) -> int:
+    """How much of `html` can be parsed within the limits."""
+    stack: list[str] = []
+    scopes: list[list[str]] = [[]]  # for each open table or cell, its unclosed formatting tags
+    work = 0
+    for count, tag in enumerate(_TAG.finditer(html)):
+        closing, name, attributes = tag.groups("")
+        name = name.lower()
+        formatting = scopes[-1]
+        work += len(stack) + _REOPENING * len(formatting)
+        if len(attributes) > _MAX_ATTRIBUTES:  # each is compared with all before it
+            work += (attributes.count(" ") + attributes.count("=") + attributes.count("\n")) ** 2 // 4
+        if work > _MAX_WORK or count > MAX_TAGS:
+            return tag.start()
+        if not name or name in _FLAT:
+            continue
+        if closing or (name in _CELLS and len(scopes) > 1):
+            if name in _FORMATTING:
+                _close_formatting(name, formatting)
+            for _ in range(_close(name, stack)):
+                scopes.pop()
+        if not closing:
+            stack.append("td" if name in _CELLS else name)
+            if name in _SCOPES:
+                scopes.append([])
+            elif name in _FORMATTING and formatting.count(key := f"{name} {attributes}") < 3:  # "Noah's Ark"
+                formatting.append(key)
+    return len(html)
+
+
+def _close_formatting(name: str, formatting: list[str]) -> None:
+    for index in reversed(range(len(formatting))):
+        if formatting[index].startswith(name + " "):
+            del formatting[index]
+            return
+
+
+def _close(name: str, stack: list[str]) -> int:
+    """Close `name` if it is open nearby, with all that is within it. Returns how many scopes that ends."""
+    name = "td" if name in _CELLS else name
+    for depth, other in enumerate(reversed(stack[-32:]), 1):
+        if other == name:
+            ended = sum(element in _SCOPES for element in stack[-depth:])
+            del stack[-depth:]
+            return ended
+        if (other in _SCOPES and name != "table") or (other == "div" and name not in ("table", "td")):
+            break
+    return 0

@@ -1,0 +1,186 @@
+"""A message's MIME tree (RFC 2046), as offsets into its bytes.
+
+No body is copied or decoded until it is asked for. Any bytes give a tree, with defects where they had to be mended.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+
+from postkeep.extract import limits
+from postkeep.extract.fields import display_text, parameters, unfold
+from postkeep.extract.transfer import decoded_blocks
+
+BROKEN_HEADER = "a line among the headers is not a header"
+NO_BOUNDARY = "a multipart's boundary never appears"
+UNCLOSED = "a multipart is not closed"
+
+_VALUE = rb"[ \t]*:(.*(?:\n[ \t].*)*+)"
+_ANY_FIELD = re.compile(rb"\n([!-9;-~]++)" + _VALUE)
+_USED_FIELD = re.compile(
+    rb"\n(?i:(content-(?:type|transfer-encoding|disposition|id|location)|subject|from|to|cc|bcc|date|message-id"
+    rb"|re(?:ply-to|ferences)|in-reply-to|list-(?:id|post)|sender|x-original-from))" + _VALUE
+)
+_REPEATABLE = (b"to", b"cc", b"bcc")
+_FIELD_NAME = re.compile(rb"[!-9;-~]++[ \t]*+:")
+_NOT_A_FIELD = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:)")
+_BLANK_LINE = re.compile(rb"\n\r*+\n")
+# What a file may hold ahead of the headers: a byte-order mark, blank lines and an mbox separator.
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?![ \t]*+:).*\n\s*+)*+")
+_DELIMITER_END = re.compile(rb"(--)|[ \t\r]*+(?:\n|\Z)")
+_LIKELY_DELIMITER = re.compile(rb"^[ \t]*+--(\S.{0,200}?)[ \t\r]*+\n(?i:content-)", re.MULTILINE)
+
+
+class Part(Struct, gc=False):
+    fields: dict[bytes, bytes]  # the headers that are used, by lower-case name
+    content_type: str
+    parameters: dict[str, str]  # shared between parts: never change it
+    head: bytes  # the header block, after a line feed
+    start: int  # of the body
+    end: int
+    children: "tuple[Part, ...]" = ()
+
+    def field(self, name: bytes) -> str:
+        value = self.fields.get(name)
+        return unfold(value, self.parameters.get("charset")) if value else ""
+
+    def presentation(self) -> tuple[str, str]:
+        """The disposition (RFC 2183) and the file name, either of which may be empty."""
+        value = self.field(b"content-disposition")
+        disposition, found = _parameters(value) if value else ("", {})
+        name = found.get("filename") or self.parameters.get("name")
+        return disposition, display_text(name) if name else ""
+
+
+class Tree:
+    """One message, split into parts."""
+
+    __slots__ = ("_parts", "defects", "raw", "root")
+
+    def __init__(self, raw: bytes, *, headers_only: bool = False) -> None:
+        if raw.startswith((b"\xff\xfe", b"\xfe\xff")):  # saved by a Windows editor or shell
+            raw = raw.decode("utf-16", "replace").encode()
+        if b"\n" not in raw[:4096] and b"\r" in raw[:4096]:  # classic Mac OS
+            raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.raw = raw
+        self.defects: list[str] = []
+        self._parts = 0
+        lead_in = _LEAD_IN.match(raw)
+        self.root = self._part(lead_in.end() if lead_in else 0, len(raw), "text/plain")
+        if not headers_only:
+            self._divide(self.root, 0)
+
+    def headers(self) -> list[tuple[str, str]]:
+        charset = self.root.parameters.get("charset")
+        return [(name.decode().lower(), unfold(value, charset)) for name, value in _ANY_FIELD.findall(self.root.head)]
+
+    def blocks(self, part: Part) -> Iterator[bytes]:
+        """The decoded body of a part, a piece at a time."""
+        encoding = _parameters(part.field(b"content-transfer-encoding"))[0]
+        is_text = part.content_type.startswith("text/")
+        return decoded_blocks(self.raw, part.start, part.end, encoding, is_text, self.defects)
+
+    def content(self, part: Part) -> bytes:
+        whole = io.BytesIO()  # grows in place, where joining the blocks would hold everything twice
+        whole.writelines(self.blocks(part))
+        return whole.getvalue()
+
+    def _part(self, start: int, end: int, default_type: str) -> Part:
+        head_end, body = self._find_body(start, end)
+        if head_end - start > limits.MAX_HEADER_BYTES:
+            self.defects.append(limits.HEADERS_TOO_LONG)
+            head_end = start + limits.MAX_HEADER_BYTES
+        head = b"\n" + self.raw[start:head_end]
+        found = _USED_FIELD.findall(head)
+        fields = {name.lower(): value for name, value in reversed(found)}
+        if len(fields) < len(found):
+            for repeatable in fields.keys() & _REPEATABLE:
+                fields[repeatable] = b",".join(value for name, value in found if name.lower() == repeatable)
+        content_type, named = _parameters(unfold(fields.get(b"content-type", b"")))
+        if "/" not in content_type:  # RFC 2045 section 5.2
+            content_type = "multipart/mixed" if "boundary" in named else default_type
+        return Part(fields, content_type, named, head, body, end)
+
+    def _find_body(self, start: int, end: int) -> tuple[int, int]:
+        """Where the headers end, and where the body starts."""
+        raw = self.raw
+        if _FIELD_NAME.match(raw, start, end):
+            stop = _NOT_A_FIELD.search(raw, start, end)
+            if stop is None:
+                return end, end
+            line = stop.end()
+        else:
+            line = start
+        if line == end or raw.startswith((b"\n", b"\r\n"), line, end):
+            return max(start, line - 1), raw.find(b"\n", line, end) + 1 or end
+        # A badly folded header if known headers follow it, and otherwise a body with no blank line before it.
+        self.defects.append(BROKEN_HEADER)
+        blank = _BLANK_LINE.search(raw, line, end)
+        if blank and (_USED_FIELD.search(raw, line, blank.start()) or _ends_in_field(raw, line, blank.start())):
+            return blank.span()
+        return line, line
+
+    def _divide(self, part: Part, depth: int) -> None:
+        if not part.content_type.startswith("multipart/"):
+            return
+        if depth >= limits.MAX_NESTING:
+            self.defects.append(limits.NESTED_TOO_DEEPLY)
+            return
+        spans = self._spans(part, part.parameters.get("boundary", "").rstrip().encode())
+        if not spans and self._parts < limits.MAX_PARTS:
+            self.defects.append(NO_BOUNDARY)
+            likely = _LIKELY_DELIMITER.search(self.raw, part.start, part.end)
+            spans = self._spans(part, likely[1]) if likely else []
+            if not spans:
+                part.content_type = "text/plain"
+        default_type = "message/rfc822" if part.content_type == "multipart/digest" else "text/plain"
+        part.children = tuple([self._part(start, end, default_type) for start, end in spans])
+        for child in part.children:
+            self._divide(child, depth + 1)
+
+    def _spans(self, part: Part, boundary: bytes) -> list[tuple[int, int]]:
+        """Where the children of a multipart lie (RFC 2046 section 5.1.1)."""
+        raw, delimiter = self.raw, b"--" + boundary
+        spans: list[tuple[int, int]] = []
+        opened, at = -1, part.start
+        while boundary and (found := raw.find(delimiter, at, part.end)) >= 0:
+            at = found + len(delimiter)
+            ending = _DELIMITER_END.match(raw, at, part.end)
+            if ending is None or (before := _line_break_before(raw, found)) < 0:
+                continue
+            if opened >= 0:
+                spans.append((opened, max(opened, before)))
+            if ending[1]:
+                return spans
+            if self._parts >= limits.MAX_PARTS:
+                self.defects.append(limits.TOO_MANY_PARTS)
+                return spans
+            self._parts += 1
+            opened = at = ending.end()
+        if opened >= 0:
+            self.defects.append(UNCLOSED)
+            spans.append((opened, part.end))
+        return spans
+
+
+def _line_break_before(raw: bytes, delimiter: int) -> int:
+    """The line break ahead of a delimiter belongs to it. -1 if the delimiter does not start its line."""
+    line_feed = raw.rfind(b"\n", max(0, delimiter - 9), delimiter)
+    if line_feed < 0 or raw[line_feed:delimiter].strip():
+        return -1
+    return line_feed - (raw[line_feed - 1] == 13)
+
+
+def _ends_in_field(raw: bytes, start: int, end: int) -> bool:
+    last_line = raw.rfind(b"\n", start, end) + 1
+    return last_line > 0 and raw.startswith((b"X-", b"MIME-", b"Mime-"), last_line, end)
+
+
+def _parameters(value: str) -> tuple[str, dict[str, str]]:
+    return _common_parameters(value) if len(value) < 64 else parameters(value)
+
+
+_common_parameters = lru_cache(maxsize=256)(parameters)
