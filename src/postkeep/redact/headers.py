@@ -1,0 +1,64 @@
+"""Credentials in pasted HTTP traffic (RFC 9110 section 11, RFC 6750, RFC 6265), and AWS's unprefixed secret key."""
+
+from collections.abc import Iterator
+
+from postkeep.redact.findings import Span
+from postkeep.redact.values import Look, look, looks_random
+from postkeep.redact.view import GAP, Rule, View, local
+from postkeep.redact.wrapping import unwrap, wrapped_end
+
+_TOKEN68 = "[A-Za-z0-9._~+/=:|%-]"
+_SCHEME = "(?i:basic|bearer|token|bot|api-?key|key|oauth|negotiate|ntlm|ssws|splunk|dpop|jwt)"
+_AUTHORIZATION = rf"""(?i:authorization)["']?[ ]?[:=,|][\s>"']*{_SCHEME}{GAP}|\b(?:Bearer|AUTH PLAIN){GAP}"""
+_BARE = r"""(?i:authorization)["']?:[ "']*(?P<secret>[A-Za-z0-9._~+/=-]{24,})"""
+_SIGNED = r"""\b(?:response|oauth_signature|Signature)="?(?P<secret>[A-Za-z0-9%+/=]{26,})"""
+_COOKIE = r"\b(?:Set-)?Cookie: [^\n]*"
+_AWS_ID = r"\b(?:AKIA|ASIA)[A-Z0-9]{16}"
+
+
+def _authorization(view: View) -> Iterator[Span]:
+    text = view.text
+    done = 0
+    for label, start in view.spans(_AUTHORIZATION):
+        if start >= done and (match := local(f"{_TOKEN68}+").match(text, start)):
+            done = wrapped_end(text, match.end(), _TOKEN68)
+            value = text[start:done].rstrip(".:")
+            if text[label:start].lower().startswith("authorization"):
+                found = len(value) >= 8 and (
+                    look(unwrap(value)[:200]) > Look.WORD or not value.isupper() and not value.islower()
+                )
+            else:
+                found = len(value) >= 16 and looks_random(value)
+            if found:
+                yield start, start + len(value)
+    for pattern in (_BARE, _SIGNED):
+        for match in view.matches(pattern):
+            if looks_random(text[match.start(1) : match.end(1)]):
+                yield match.span(1)
+
+
+def _cookies(view: View) -> Iterator[Span]:
+    for start, end in view.spans(_COOKIE):
+        for match in local(r"=([^\s;\"']{16,})").finditer(view.text, start, end):
+            if looks_random(match[1]):
+                yield match.span(1)
+
+
+def _aws_secret(view: View) -> Iterator[Span]:
+    for start, end in view.spans(_AWS_ID):
+        secret = local(r"(?<![\w+/])[A-Za-z0-9+/]{40}(?![\w+/=])")
+        for match in secret.finditer(view.text, max(0, start - 200), view.reach(end, 300)):
+            if not match[0].islower():
+                yield match.span()
+
+
+RULES = (
+    Rule(
+        "authorization_header",
+        "token",
+        f"{_AUTHORIZATION}|{_BARE}|{_SIGNED}".replace("?P<secret>", "?:"),
+        _authorization,
+    ),
+    Rule("cookie", "token", r"\bCookie: ", _cookies),
+    Rule("aws_secret_key", "token", _AWS_ID, _aws_secret),
+)

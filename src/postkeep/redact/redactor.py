@@ -1,0 +1,197 @@
+"""The redactor: scanners applied to texts, readings and documents.
+
+Promise: text that no scanner finished is never returned, and a failure is always a ScannerError that quotes nothing.
+The built-in rules run until they find no more, so redacting their result again changes nothing.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING, NewType
+
+from msgspec.structs import replace
+
+from postkeep.config.redaction import Redaction
+from postkeep.errors import ScannerError
+from postkeep.model import Address, Document, Envelope, Reading
+from postkeep.redact import rules
+from postkeep.redact.findings import Finding, hide, merge
+from postkeep.redact.repeats import repeats
+from postkeep.redact.scanner import Scanner, between_walls, comparable, wall_off
+from postkeep.redact.view import WALL
+
+if TYPE_CHECKING:
+    from postkeep.redact.presidio import Presidio
+
+Redacted = NewType("Redacted", str)
+RedactedReading = NewType("RedactedReading", Reading)
+RedactedDocument = NewType("RedactedDocument", Document)
+
+_ROUNDS = 8  # real text settles in two
+_PARAGRAPH = "\n\n"
+
+
+class Redactor:
+    """Thread-safe, and cheap to make: patterns are compiled on first use, once a process."""
+
+    def __init__(self, settings: Redaction) -> None:
+        rules.check(settings)
+        self._settings = settings
+        self._categories = rules.categories(settings)
+        self._allowed = frozenset(map(comparable, settings.allow))
+
+    def find(self, text: str) -> list[Finding]:
+        """What `text` would hide: in order, and not overlapping."""
+        return self._find(text)
+
+    def text(self, text: str) -> Redacted:
+        findings = self._find(text)
+        return Redacted(hide(text, findings).text if findings else text)
+
+    def name(self, text: str) -> Redacted:
+        """For display names and addresses: secrets go, and the personal categories do not apply."""
+        findings = self._settle(self._secrets, text, [])
+        return Redacted(hide(text, findings).text if findings else text)
+
+    def reading(self, reading: Reading) -> RedactedReading:
+        """Subject and body are each other's context. The cut moves with the text, and never splits a placeholder."""
+        envelope, text, cut, attachments = reading.envelope, reading.text, reading.cut, reading.attachments
+        body = len(envelope.subject) + len(_PARAGRAPH)
+        whole = envelope.subject + _PARAGRAPH + text
+        findings = self._find(whole, body, body + cut if cut < len(text) else None)
+        if findings:
+            in_subject, in_body = _share((envelope.subject, text), _PARAGRAPH, findings)
+            envelope = replace(envelope, subject=hide(envelope.subject, in_subject).text)
+            hidden = hide(text, in_body)
+            text, cut = hidden.text, hidden.forward(cut)
+        if attachments:
+            filenames = [attachment.filename for attachment in attachments]
+            joined = WALL.join(filenames)
+            known = list(repeats(whole, findings, wall_off(joined, self._categories))) if findings else []
+            if found := self._find(joined, known=known):
+                filenames = _hide_each(filenames, WALL, found)
+                attachments = tuple(replace(old, filename=new) for old, new in zip(attachments, filenames, strict=True))
+        secrets = [finding for finding in findings if finding.category in ("password", "code", "token")]
+        envelope = self._people(envelope, whole, secrets)
+        return RedactedReading(replace(reading, envelope=envelope, text=text, cut=cut, attachments=attachments))
+
+    def document(self, document: Document) -> RedactedDocument:
+        """The file name is context for the pages, and a secret may run from one page to the next."""
+        parts = (document.filename + "\n", *document.pages)
+        findings = self._find("\n".join(parts), body=len(parts[0]) + 1)
+        filename, *pages = _hide_each(parts, "\n", findings)
+        return RedactedDocument(replace(document, filename=filename.removesuffix("\n"), pages=tuple(pages)))
+
+    def _people(self, envelope: Envelope, source: str, secrets: list[Finding]) -> Envelope:
+        """All names, addresses and ids in one pass, since a message may have hundreds."""
+        author = (envelope.author,) if envelope.author else ()
+        values = [envelope.message_id, envelope.list_id]
+        for person in (envelope.sender, *envelope.to, *envelope.cc, *envelope.bcc, *envelope.reply_to, *author):
+            values += person.name, person.address
+        joined = WALL.join(values)
+        known = list(repeats(source, secrets, wall_off(joined, self._categories))) if secrets else []
+        findings = self._settle(self._secrets, joined, merge(known) if known else known)
+        if not findings:
+            return envelope
+        hidden = iter(_hide_each(values, WALL, findings))
+
+        def take(people: tuple[Address, ...]) -> tuple[Address, ...]:
+            return tuple(Address(next(hidden), next(hidden)) for _ in people)
+
+        return replace(
+            envelope,
+            message_id=next(hidden),
+            list_id=next(hidden),
+            sender=take((envelope.sender,))[0],
+            to=take(envelope.to),
+            cc=take(envelope.cc),
+            bcc=take(envelope.bcc),
+            reply_to=take(envelope.reply_to),
+            author=take(author)[0] if author else None,
+        )
+
+    def _find(self, text: str, body: int = 0, cut: int | None = None, known: Sequence[Finding] = ()) -> list[Finding]:
+        findings = self._settle(self._everything, text, merge(known) if known else [], body, cut)
+        if self._settings.presidio_url and (named := self._ask_presidio(text, findings, cut)):
+            findings = self._settle(self._everything, text, merge(findings + named), body, cut)
+        return findings
+
+    def _settle(
+        self, scanner: Scanner, text: str, findings: list[Finding], body: int = 0, cut: int | None = None
+    ) -> list[Finding]:
+        """Add to `findings` until neither the text nor its first `cut` characters show anything more."""
+        try:
+            for _ in range(_ROUNDS):
+                fresh = _scan_what_shows(scanner, text, findings, body, cut)
+                if not fresh:
+                    return findings
+                findings = merge(findings + fresh)
+            while fresh and findings[-1].start:  # each placeholder uncovers another finding: cut the text off there
+                rest = Finding(min(finding.start for finding in fresh), len(text), rules.UNSCANNED, rules.UNSCANNED)
+                findings = merge([rest._replace(start=0) if findings[-1].rule == rules.UNSCANNED else rest, *findings])
+                fresh = _scan_what_shows(scanner, text, findings, body, cut)
+            return findings
+        except ScannerError:
+            raise
+        except Exception as error:  # its message could quote the text
+            raise ScannerError(f"the built-in scanner failed ({type(error).__name__}): please report this") from None
+
+    def _ask_presidio(self, text: str, findings: list[Finding], cut: int | None) -> list[Finding]:
+        """Presidio is sent the text with the secrets already taken out."""
+        shown = hide(text, findings)
+        sent, walled = shown.text.replace(WALL, "\n"), wall_off(shown.text, self._categories)
+        named = self._presidio.scan(sent)
+        if cut is not None:
+            named += self._presidio.scan(sent[: shown.forward(cut)])
+        return [
+            Finding(*shown.back(start, end), finding.category, finding.rule)
+            for finding in named
+            for start, end in between_walls(walled, finding.start, finding.end)
+            if comparable(sent[start:end]) not in self._allowed
+        ]
+
+    @cached_property
+    def _secrets(self) -> Scanner:
+        return Scanner(rules.secret_rules(self._settings), self._categories, self._allowed)
+
+    @cached_property
+    def _everything(self) -> Scanner:
+        personal = rules.personal_rules(self._settings)
+        if not personal:
+            return self._secrets
+        return Scanner(rules.secret_rules(self._settings) + personal, self._categories, self._allowed)
+
+    @cached_property
+    def _presidio(self) -> "Presidio":
+        from postkeep.redact.presidio import Presidio
+
+        assert self._settings.presidio_url
+        return Presidio(self._settings.presidio_url, self._settings)
+
+
+def _scan_what_shows(scanner: Scanner, text: str, findings: list[Finding], body: int, cut: int | None) -> list[Finding]:
+    """Scan the text as it reads with these findings hidden. What is new comes in the offsets of the original."""
+    if not findings:
+        fresh = scanner.scan(text, body)
+        return fresh if cut is None else fresh + scanner.scan(text[:cut], body)
+    shown = hide(text, findings)
+    fresh = _scan_what_shows(scanner, shown.text, [], shown.forward(body), None if cut is None else shown.forward(cut))
+    return [Finding(*shown.back(start, end), category, rule) for start, end, category, rule in fresh]
+
+
+def _share(parts: Sequence[str], separator: str, findings: list[Finding]) -> list[list[Finding]]:
+    """Deal the findings in a joined text out to its parts."""
+    starts = list(accumulate((len(part) + len(separator) for part in parts), initial=0))
+    shares: list[list[Finding]] = [[] for _ in parts]
+    for start, end, category, rule in findings:
+        for number in range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1)):
+            first, last = max(0, start - starts[number]), min(len(parts[number]), end - starts[number])
+            if first < last:
+                shares[number].append(Finding(first, last, category, rule))
+    return shares
+
+
+def _hide_each(parts: Sequence[str], separator: str, findings: list[Finding]) -> list[str]:
+    shares = _share(parts, separator, findings)
+    return [hide(part, share).text if share else part for part, share in zip(parts, shares, strict=True)]

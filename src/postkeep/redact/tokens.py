@@ -1,0 +1,62 @@
+"""Providers' tokens, by shape alone: no checksum is asked, since a mistyped or shortened token is still a leak."""
+
+from collections.abc import Iterator
+
+from postkeep.redact import formats
+from postkeep.redact.findings import Span
+from postkeep.redact.values import looks_random
+from postkeep.redact.view import BREAK, Rule, View, linear, local
+from postkeep.redact.wrapping import breakable, unwrap, wrapped_end
+
+
+class _Format:
+    def __init__(self, shape: str) -> None:
+        self.weak = shape.startswith(r"\b")
+        self.lead, _, self.shape = shape.removeprefix(r"\b").rpartition("‖")
+        stem, _, count = self.shape.rpartition("{")
+        self.alphabet = stem[stem.rindex("[") :]
+        self.fixed = "," not in count
+        length = int(count.rstrip(",}"))
+        self.least = f"{stem}{{{max(min(length, 16), length * 2 // 3)}}}"
+
+    def find(self, view: View) -> Iterator[Span]:
+        text = view.text
+        data = text.encode("ascii", "replace")  # a byte a character, so offsets agree
+        boundary = r"(?:^|[^A-Za-z0-9]|%[0-9A-F]{2}|\\n)" if self.weak else ""
+        pattern = linear(f"{boundary}{breakable(self.lead)}({breakable(self.least)})")
+        position = 0
+        while match := pattern.search(data, position):
+            start, least = match.span(1)
+            first_line = local(r"[\s>]*(\S*)").match(text, start, least)
+            assert first_line
+            start = first_line.start(1)
+            if (self.weak or first_line.end() < least) and not looks_random(unwrap(text[start:least])):
+                position = first_line.end()
+                continue
+            position = self._end(text, start, least)
+            yield start, start + len(text[start:position].rstrip("."))
+
+    def _end(self, text: str, start: int, end: int) -> int:
+        line = local(f"{self.alphabet}*").match(text, end)
+        assert line
+        end = line.end()
+        whole = linear(self.shape)
+        if whole.match(unwrap(text[start:end])):
+            if self.fixed or text[end - 1] == ".":
+                return end
+        elif piece := local(f"{BREAK}{self.alphabet}+").match(text, end):
+            # Even what reads as a word belongs to the token, if it is just what was missing.
+            if self.fixed and whole.fullmatch(unwrap(text[start : piece.end()])):
+                return piece.end()
+        return wrapped_end(text, end, self.alphabet)
+
+
+def _rule(name: str, category: str, shape: str) -> Rule:
+    token = _Format(shape)
+    return Rule(name, category, token.lead + token.least, token.find, squeezed=True)
+
+
+RULES = (
+    *(_rule(name, "private_key", shape) for name, shape in formats.PRIVATE_KEYS.items()),
+    *(_rule(name, "token", shape) for name, shape in formats.TOKENS.items()),
+)

@@ -1,0 +1,75 @@
+"""What a run of characters looks like, taken on its own."""
+
+from enum import IntEnum
+
+from postkeep.redact.findings import Span
+from postkeep.redact.view import local
+
+
+class Look(IntEnum):
+    """From least to most like a password."""
+
+    OTHER = 0  # something else that has a form of its own: a link, a date, a file name, a blank to fill in
+    WORD = 1
+    NUMBER = 2
+    MIXED = 3  # letters with digits or symbols, as a user name or a product may have too
+    STRONG = 4
+
+
+_OTHER = r"""(?xi)
+    (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+/|--[a-z]).*
+  | [\w.+'=-]+ @ [\w-]+ (?:\.[\w-]+)* \.[a-z]{2,}
+  | [\w.-]+ \. (?:com|net|org|edu|gov|io|de|fr|es|pl|uk|eu|example|pdf|docx?|xlsx?|pptx?|txt|zip|html?|exe|py|php|[ch]p*
+      |asp|jpg|png|gif|csv|json|ya?ml|conf|cfg|sh|pem|xml) (?:[/:].*)?
+  | \d{1,4} [-/.] \d{1,2} [-/.] \d{1,4} | \d{1,2} [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
+  | \d+ (?:st|nd|rd|th|[ap]m|[kmg](?:b|hz)|h|min) | \d+ - [^\W\d]+ (?:-[^\W\d]+)? | [$€£] [\d.,]+ | \d+% | \#\d+
+  | (?:1-)? \(? \d{3} [-.)] \d{3} [-.] \d{4} | x \d{1,2} -? \d{3,4}
+  | [\W_x]+ | <[a-z _-]+> | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
+  | [a-z_][a-z_.:>-]* (?:\(\)|[(\[]["'$].*|\([a-z_,]*\)?) | </?[a-z]+>.* | &[a-z]+;?
+"""
+_WORD = r"[^\W\d_]+(?:[-'’/._&][^\W\d_]+)*[!?]*"
+_PAIRS = {'"': '"', "'": "'", "`": "`", "(": ")", "*": "*", "“": "”", "‘": "’", "«": "»", "„": "“”", "[": "]", "<": ">"}
+
+
+def look(value: str) -> Look:
+    if len(value) < 3 or local(_OTHER).fullmatch(value):
+        return Look.OTHER
+    if local(_WORD).fullmatch(value):
+        return Look.MIXED if len(value) >= 8 and _case_changes(value) * 4 >= len(value) else Look.WORD
+    if local(r"\d+(?:[- ]\d+)*#?").fullmatch(value):
+        return Look.NUMBER
+    kinds = sum(bool(local(kind).search(value)) for kind in ("[a-z]", "[A-Z]", r"\d", r"[^\w./:,'’()-]"))
+    return Look.STRONG if len(value) >= 8 and (kinds >= 3 or _digit_runs(value) >= 3) else Look.MIXED
+
+
+def looks_random(value: str) -> bool:
+    """Whether this could be a machine's choice, and not words or an identifier in a program."""
+    return (
+        _digit_runs(value) >= 2 or _case_changes(value) * 8 >= len(value) or not local("[-_ ]|[a-z]{3}").search(value)
+    )
+
+
+def _case_changes(value: str) -> int:
+    """How often the case changes in a way that CamelCase would not."""
+    return len(local(r"[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z](?![a-z]{2})|(?<=[A-Z])[a-z](?=[A-Z])").findall(value))
+
+
+def _digit_runs(value: str) -> int:
+    return len(local(r"(?<=[A-Za-z])\d|\d(?=[A-Za-z])").findall(value))
+
+
+def trim(text: str, start: int, end: int) -> Span:
+    """A span without the sentence's punctuation and the quote marks or brackets around it."""
+    while start < end:
+        first, last = text[start], text[end - 1]
+        if last in ".,;:…。，" or (last in "!?" and end - start > 1 and text[end - 2] in "\"'”»)"):
+            end -= 1
+        elif end - start > 2 and last in _PAIRS.get(first, "") and look(text[start:end][:40]) is not Look.OTHER:
+            return trim(text, start + 1, end - 1) if end - start < 200 else (start + 1, end - 1)
+        elif last in '"”»' or (last == ")" and "(" not in text[max(start, end - 80) : end]):
+            end -= 1
+        elif first in '"“„«' or (first == "(" and ")" not in text[start : min(end, start + 80)]):
+            start += 1
+        else:
+            break
+    return start, end

@@ -1,0 +1,104 @@
+"""What a rule is, what it sees, and the two kinds of pattern that it may use.
+
+Time stays linear because only RE2 (`linear`) searches a whole text for an open-ended pattern. Python's engine
+(`local`) has lookarounds but backtracks, so it gets a bounded window, or a pattern that cannot backtrack far.
+Both compile on first use: most runs need few of the patterns.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+from postkeep.redact.findings import Span
+
+WALL = "\0"  # stands for a placeholder, and between unrelated values: no context reaches across it
+BREAK = r"[ \t]*\r?\n[ \t>]*"  # a line break, with the next line's indent and quote marks
+GAP = r"[\s>]+"  # what may stand between two words
+
+
+def re2_options() -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 32 << 20
+    return options
+
+
+@cache
+def linear(pattern: str) -> Any:
+    return re2.compile(pattern, re2_options())
+
+
+@cache
+def local(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def any_of(phrases: str) -> str:
+    """A pattern for comma-separated phrases, in any case, with or without accents, and however their words are joined."""
+    pattern = re.sub(r",\s+", "|", phrases.strip()).replace(" ", r"[\s>_-]*")
+    for letter in set(pattern):
+        plain = "l" if letter == "ł" else unicodedata.normalize("NFD", letter)[0]
+        if plain != letter and plain.isascii():
+            pattern = pattern.replace(letter, f"(?:{letter}|{plain}e?)" if letter in "äöü" else f"[{letter}{plain}]")
+    return f"(?i:{pattern})"
+
+
+class View:
+    """A text without its disguises. In a message, `text[:body]` is the subject, and is context for all the rest."""
+
+    __slots__ = ("body", "data", "text")
+
+    def __init__(self, text: str, data: bytes, body: int) -> None:
+        self.text = text
+        self.data = data  # the text in UTF-8
+        self.body = body
+
+    def matches(self, pattern: str) -> Iterator[Any]:
+        """RE2's matches. Use their offsets only, which count characters."""
+        found: Iterator[Any] = linear(pattern).finditer(self.data if len(self.data) == len(self.text) else self.text)
+        return found
+
+    def spans(self, pattern: str) -> Iterator[Span]:
+        return (match.span() for match in self.matches(pattern))
+
+    def reach(self, start: int, length: int) -> int:
+        """The end of the window that opens at `start`."""
+        wall = self.text.find(WALL, start, start + length)
+        return min(start + length, len(self.text)) if wall < 0 else wall
+
+    def before(self, end: int, length: int) -> str:
+        return self.text[max(0, end - length) : end].rpartition(WALL)[2]
+
+    def after(self, start: int, length: int) -> str:
+        return self.text[start : start + length].partition(WALL)[0]
+
+    def around(self, start: int, end: int, length: int) -> str:
+        """The context of a span: its neighbourhood, and the subject. For the subject, the opening of the body."""
+        other = self.after(self.body, 600) if start < self.body else self.text[: min(self.body, 300)]
+        return f"{other}\n{self.before(start, length)}{self.text[start:end]}{self.after(end, length)}"
+
+
+class Rule(NamedTuple):
+    """`find` runs only on a text in which the RE2 pattern `trigger` occurs."""
+
+    name: str
+    category: str
+    trigger: str
+    find: Callable[[View], Iterable[Span]]
+    squeezed: bool = (
+        False  # look for the trigger with white space and quote marks taken out, so wrapping cannot hide it
+    )
+
+
+def matching(name: str, category: str, pattern: str) -> Rule:
+    """A rule that hides each match of an RE2 pattern, or only its group `secret`."""
+
+    def find(view: View) -> Iterator[Span]:
+        group = linear(pattern).groupindex.get("secret", 0)
+        return (match.span(group) for match in view.matches(pattern))
+
+    return Rule(name, category, pattern, find)

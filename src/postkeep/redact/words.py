@@ -1,0 +1,147 @@
+"""The words of mail that rules listen for: English, German, French, Spanish and Polish, and a few of other languages.
+
+Each pattern is valid for both RE2 and Python. `\\b` knows only ASCII in RE2, so it stands only beside plain letters.
+"""
+
+from postkeep.redact.view import any_of
+
+PASSWORD = any_of(r"""
+    pass (?:word|phrase|code)s?, passwd, passwrd, pa?sswd, \bpswd, \bpwd?\b, _pwd?\b, _pass\b, \bp/w\b, \bpword,
+    (?:wi fi|wlan|wpa2?|network|wireless|pre shared) (?:key|code|pass\b), \bpsk\b,
+    passwort(?:es|s)?, passwörter, kennwort(?:es|s)?, kennwörter, losungswort, (?:wlan|netzwerk|wpa2?) schlüssel,
+    mots? de passe, \bmdp\b, phrase (?:secrète|de passe), clé (?:wi fi|wpa2?|de sécurité|réseau),
+    contraseñas?, \bclaves?\b, frase de (?:paso|acceso), \bhasł(?:o|a|em|u)\b, \bhaśle\b, klucz (?:wi fi|sieci\w*),
+    \bsenha\b, palavra passe, wachtwoord, lösenord, adgangskode, salasana, \bheslo\b, пароль, 密码, 密碼, パスワード, 비밀번호
+""")
+# These mean a password only when a value follows at once.
+PASSWORD_LABEL = any_of(r"\bpass, \bsecret, \bcredentials, \bcreds, \bzugangsdaten, \bidentifiants, \bcredenciales")
+NOT_A_PASSWORD = any_of(r"""
+    palabras? claves?, (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|es|son) claves?,
+    (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass, (?:top|trade) secret
+""")
+KEY = any_of(
+    r"""
+    (?:api|access|secret|private|auth|app|application|account|client|consumer|master|signing|encryption|license|licence|
+    admin|service|subscription|shared|deploy|setup|product|session) (?:key|secret|token)s?,
+    (?:\b|_)(?:secret|token|tokenu|jeton|secreto|sekret)s?\b, (?:bearer|refresh|webhook|bot) (?:token|secret),
+    (?:api|zugriffs|zugangs|lizenz|geheim\w*) (?:schlüssel|token), clé (?:d.)?(?:api|accès|secrète|licence),
+    (?:clave|llave) (?:de )?(?:la )?(?:api|secreta|licencia), klucz\w* (?:do )?(?:api|dostępu|tajny|licenc\w+)
+""".replace("|\n    ", "|")
+)
+
+# What stands between a label and its value.
+IS = any_of("""
+    is, was, are, be, reads, remains, becomes, equals, it.s, ist, lautet, war, lauten, sind, heißt, bleibt,
+    est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto, é
+""")
+TO = any_of("to, as, auf, zu, in, en, par, à, a, por, como, na, jako")
+CHANGED = any_of(r"""
+    set, reset, chang\w+, updated, ändert, gesetzt, setze, modifi\w+, défini\w*, remplac\w+, réinitialis\w+, fixé, cambi\w+,
+    \w*establec\w+, zmieni\w+, ustawi\w+, zresetowa\w+
+""")
+FOR = any_of("for, of, to, on, at, in, für, zum, zur, des, der, vom, pour, de, du, para, del, do, dla, na, w")
+FILLER = any_of("""
+    now, still, simply, just, currently, always, again, also, actually, as follows, the following, the word, temporarily,
+    jetzt, nun, ab sofort, wie folgt, folgendes, einfach, weiterhin, übrigens, immer noch, désormais, maintenant, toujours,
+    le suivant, ahora, la siguiente, el siguiente, teraz, nadal, następując[ey], to
+""")
+USER = any_of(r"""
+    user (?:name|id)?, log (?:in|on)(?: id| name)?, id, e mail, benutzer(?:name)?, nutzer(?:name)?, kennung, identifiant,
+    utilisateur, usuario, użytkownik\w*, loginem, ssid
+""")
+# A number after one of these is for looking something up, not a secret.
+REFERENCE = any_of(r"""
+    order, invoice, tracking, ticket, case, ref, reference, booking, reservation, parcel, package, shipment, consignment,
+    customer, serial, part, item, sku, isbn, ean, imei, awb, deal, contract, transaction, receipt, po, version, build, commit,
+    (?:tele)?phone, tel, fax, mobile, call, dial, ext, extension, room, suite, box, zip, port, error, meeting, message,
+    (?:bestell|auftrags|rechnungs|sendungs|kunden|vorgangs|paket|telefon|artikel|serien|buchungs)\w*, auftrag, rechnung,
+    sendung, commande, facture, suivi, colis, dossier, référence, téléphone, pedido, factura, seguimiento, envío,
+    referencia, teléfono, zamówieni\w+, faktur\w+, przesyłk\w+, paczk\w+, zgłoszeni\w+, klienta
+""")
+NUMBER = any_of(r"number, num, no, nr, nummer, numéro, número, numer, id, n[°º], code")
+SUBJECT = any_of(r"subject, betreff\w*, objet, asunto, temat\w*, temacie, tytule")
+
+# Words that say something about a password, in the place where the password itself could stand.
+ABOUT_A_PASSWORD = any_of(r"""
+    (?:the|an?|your|my|our|his|her|their|its?|this|that|these|those|and|or|but|not?|yes|n/a|tb[ad]|you|we|they|me|us),
+    to, for, of, in, on, at, by, as, if, so, with, from, is, are, was, be, has, have, will, can, may, must, should, do,
+    what, which, where, when, how, why, who, there, here, below, above, same, see, use, enter, type, click, please, all,
+    none, null, nil, true, false, empty, blank, unknown, wrong, (?:in)?correct, (?:in)?valid, weak, strong, long, short,
+    (?:in)?secure, safe, good, bad, fine, ok, okay, ready, new, old, easy, hard, simple, important, different, unique,
+    confidential, private, personal, optional, mandatory, necessary, temporary, current, public, due, out, up, down,
+    case (?:in)?sensitive, (?:lower|upper) case, set, reset, sent, lost, gone, stolen, forgotten, hidden, broken, known,
+    given, shown, enough, too, now, again, yet, only, also, just, one, soon, today, tomorrow, best, better, fun, free, key,
+    (?:in)?active, thanks?, regards, hi, hello, dear, help, string, str, text, value, pass(?:word|code)?s?, name, user\w*,
+    login, e-?mail, [a-z]{3}[a-z]*(?:[^e]ed|able|ible|ally|tely|ntly|tion), used, working, missing, expiring, coming,
+    pending, changing, failing, nothing, something, anything, everything, yours, mine, forgot, change, request,
+    der, die, das, dein, ihr, nicht, falsch, richtig, korrekt, (?:un)?gültig, (?:un)?sicher, abgelaufen, erforderlich,
+    (?:an|bei|zurück|ein)?ge[a-zäöü]{3}[a-zäöü]*(?:t|en), geheim, leer, neu, alt, weg, schwach, kurz, lang, vertraulich,
+    vergessen, unverändert, (?:un)?bekannt, notwendig, nötig, aktiv, gleich, wichtig, siehe, bitte, unten, anbei, folgt,
+    le, la, votre, faux, (?:in)?valide, obligatoire, requis, faible, fort, court, vide, confidentiel, personnel, ci-\w+,
+    [a-z]{3}[a-z]*(?:ié|isé|iré|ngé|oyé|qué|onné), nécessaire, inconnu, identique, temporaire, provisoire, perdu, voir,
+    el, su, tu, (?:in)?correcta, (?:in)?válida, (?:in)?segura, débil, obligatoria, necesaria, confidencial, temporal,
+    [a-z]{4}[a-z]*(?:ada|ado|ida|ido|ante), errónea, secreta, privada, nueva, corta, misma, intransferible,
+    nie, twoje, (?:nie)?(?:prawidłowe|poprawne|ważne|bezpieczne|aktywne), błędne, słabe, silne, krótkie, puste, poufne,
+    tajne, tymczasowe, jednorazowe, poniżej, podstawa, \w{4}\w*(?:ane|one|ięte), samo
+""")
+
+CODE = any_of(r"codes?, códigos?, \bkod(?:u|y|em|zie|ów)?\b, \bcodice\b, \bкод")
+ONE_TIME_CODE = any_of(
+    r"""
+    (?:verification|verify|security|authentication|authenticator|auth|authori[sz]ation|log in|log on|sign in|sign on|
+    one time|single use|access|activation|reset|2fa|mfa|factor|two step|sms|temporary|unlock|pairing|validation|guard|
+    launch|door|gate|alarm|entry|secret|participant|host|device|digit) (?:code|pin)s?\b,
+    verification (?:number|token|key), one time (?:pass\w+|token|key), pass codes?\b, \b[mt]?otp\b, \b2fa\b, \bpin (?:code|number),
+    (?:bestätigungs|sicherheits|verifizierungs|verifikations|anmelde|einmal|zugangs|aktivierungs|freischalt|freigabe|
+    authentifizierungs|prüf|überprüfungs|entsperr|tür|stellige[nr]?|einmalige[nr]?) (?:code|pin), einmal (?:passwort|kennwort), geheimzahl,
+    codes? (?:de |d.|à )(?:vérification|sécurité|connexion|validation|accès|authentification|activation|usage unique|
+    réinitialisation|déverrouillage|identification|(?:\d|six) chiffres), code (?:secret|confidentiel|temporaire|unique|pin), digicode,
+    (?:código|clave)s? de (?:verificación|seguridad|acceso|inicio|autenticación|activación|validación|un solo uso|
+    uso único|autorización|desbloqueo|(?:\d|seis) dígitos), (?:código|clave) (?:temporal|secreto|único|dinámica|sms|pin),
+    kod\w* (?:weryfika|jednorazow|bezpieczeństwa|dostęp|logowania|do logowania|autoryza|aktywa|uwierzytel|potwierdz|
+    zabezpiecz|sms|pin|blik|do drzwi)\pL*, (?:jednorazow|cyfrow)\w+ (?:kod\w*|hasło), hasło (?:jednorazowe|sms),
+    codice di (?:verifica|sicurezza), código de verificação, verificatiecode, код подтверждения,
+    验证码, 驗證碼, 認証コード, 確認コード, 인증 번호
+""".replace("|\n    ", "|").replace(r"\pL", "[a-ząęóy]")
+)
+SIGNING_IN = any_of(r"""
+    verif, (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
+    valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
+    anmeld, anzumeld, einlogg, einzulogg, bestätigen, gültig, identität, niemandem, vérifi, connect[ea][rz]\b, connexion,
+    confirmer, valable, valider, expire dans, identité, ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión, confirmar, caduca,
+    válido (?:por|durante), identidad, compartas, acceder, zalog, logowani, weryfik, potwierdz, ważny, wygaśnie, wygasa,
+    tożsamoś, nikomu
+""")
+RECOVERY_CODES = any_of(r"""
+    (?:recovery|back up|scratch|emergency|rescue) (?:verification |access )?(?:code|key)s?,
+    (?:wiederherstellungs|ersatz|notfall|sicherungs|rettungs|reserve) (?:code|schlüssel)s?,
+    (?:code|clé)s? (?:de |d.)(?:récupération|secours|sauvegarde|urgence|restauration),
+    (?:código|clave)s? de (?:recuperación|respaldo|reserva\b.{0,30}cuenta|emergencia|copia de seguridad), códigos de (?:reserva|seguridad),
+    (?:kod|klucz)\w* (?:do )?(?:odzysk|zapasow|awaryjn|ratunkow|rezerwow)\w+, (?:zapasow|awaryjn)\w+ kod\w*
+""")
+SEED_PHRASE = any_of(r"""
+    (?:recovery|seed|mnemonic|backup|wallet) (?:phrase|words|seed), mnemonic, wiederherstellungs phrase,
+    phrase de récupération, frase (?:semilla|de recuperación), fraz\w (?:odzyskiwania|seed)
+""")
+
+# What mail says beside a link that lets its holder in.
+LINK_THAT_LETS_IN = any_of(r"""
+    (?:reset|set|choose|create|change|recover|forgot\w*) (?:your |a |the |my )?(?:new )?password, password (?:reset|recovery),
+    (?:magic|sign in|log in|one time|activation|verification|confirmation|reset|invit\w+) (?:link|url),
+    (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in, (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
+    (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|registration),
+    accept (?:the |your |this )?invit, link (?:expires|will expire|is valid|can only be used|works once),
+    (?:passwort|kennwort)\w* (?:\w+ )?(?:zurück|fest|neu|ändern|zu ändern), neues (?:passwort|kennwort), zurücksetzen,
+    (?:anmelde|aktivierungs|bestätigungs|einladungs) link, (?:adresse|konto|anmeldung) (?:zu )?(?:bestätigen|aktivieren), anzumelden,
+    réinitialis, nouveau mot de passe, lien (?:de connexion|magique|d.activation|de confirmation), pour vous connecter,
+    (?:confirme|active|vérifie)[rz] votre (?:adresse|compte|e mail), restablec, nueva contraseña, para iniciar sesión,
+    (?:cambiar?|recuperar?) (?:tu |su |la )?contraseña, enlace (?:mágico|de acceso|de inicio|de activación|de verificación),
+    (?:confirm|activ|verific)(?:ar?|e) [st]u (?:correo|cuenta|dirección), z?reset\w* (?:\w+ )?hasł, (?:nowe|zmienić|zmiany) hasł,
+    link\w* (?:do logowania|aktywacyjn|weryfikacyjn), aby się zalogować, zalogować się, (?:potwierd|aktyw)\S+ (?:swój |swoje )?(?:adres|konto)
+""")
+CARD = any_of(
+    r"""
+    card, \bcc\b[^:], \bccn\b, visa\b, amex, american express, maestro, discover\b, diners, \bjcb\b, union pay, \bcv[vc], \bexp\b, expir,
+    credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t[ayąę]|cie), cartão, carta di
+""".replace("t[ayąę]", "t(?:a|y|ą|ę)")
+)
