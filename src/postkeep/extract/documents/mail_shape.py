@@ -2,6 +2,8 @@
 
 import re
 
+COMPOUND_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # an Outlook message, or a legacy Office document
+
 # What editors and delivery agents leave ahead of the headers: a BOM, blank lines, a From_ line.
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:>?From (?!\s*:)[^\r\n]*\r?\n){0,2}(?=[A-Za-z][\w.$-]{0,200}[ \t]*:)")
 _FIELD = re.compile(

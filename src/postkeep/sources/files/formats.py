@@ -8,14 +8,14 @@ import io
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Literal, cast
 
 from postkeep.errors import SourceError
-from postkeep.extract.documents.mail_shape import looks_like_mail
+from postkeep.extract.documents.mail_shape import COMPOUND_MAGIC, looks_like_mail
 from postkeep.model import MAX_MESSAGE_BYTES, Folder, Problem, Provenance, SourceDescriptor
-from postkeep.sources.files import archives, emlx, layout, mbox, outlook
+from postkeep.sources.files import archives, emlx, layout, mbox
 from postkeep.sources.files.marks import header_marks, maildir_flags, printable
 from postkeep.sources.files.walk import Place
 
@@ -23,6 +23,7 @@ Items = Iterator[SourceDescriptor | Problem]
 
 _HEAD = 1 << 16
 _MAX_DEPTH = 3
+_PST_MAGIC = b"!BDN"
 _DAMAGE = (
     EOFError,
     zlib.error,
@@ -47,9 +48,14 @@ class Formats:
     def read(
         self, place: Place, open_: archives.Opener, allowance: archives.Allowance | None = None, depth: int = 0
     ) -> Items:
+        nothing = True
         try:
             with open_() as opened:
-                yield from self._recognise(place, allowance.meter(opened) if allowance else opened, allowance, depth)
+                for item in self._recognise(place, allowance.meter(opened) if allowance else opened, allowance, depth):
+                    nothing = False
+                    yield item
+            if nothing:
+                yield self.problem("skipped", place, "not mail, but a document or an empty archive")
         except SourceError as error:
             yield self.problem("failed", place, str(error))
         except _DAMAGE:
@@ -76,11 +82,8 @@ class Formats:
             yield from self._emlx(place, _whole(head, stream))
         elif looks_like_mail(head, expected=named_eml):
             yield self._single(place, _whole(head, stream))
-        elif outlook.opens_pst(head):
-            yield from self._pst(place, stream)
-        elif outlook.may_be_msg(head) and (message := outlook.read_msg(_seekable(head, stream), place.name)):
-            provenance = self._provenance("msg", layout.loose_folder(place.directories), place.name)
-            yield SourceDescriptor("file", message.raw, provenance, flags=message.flags, received=message.received)
+        elif head.startswith((_PST_MAGIC, COMPOUND_MAGIC)):
+            yield from self._outlook(place, head, stream)
         elif place.maildir and head and layout.is_delivered(place.name):
             yield self._single(place, _whole(head, stream))  # it was delivered as mail, however little it looks it
         else:
@@ -120,17 +123,25 @@ class Formats:
             provenance = self._provenance("mbox", labels[0] if labels else home, entry.gmail_id, thread_key)
             yield SourceDescriptor("file", entry.raw, provenance, flags=flags, labels=labels[1:], received=entry.date)
 
-    def _pst(self, place: Place, stream: IO[bytes]) -> Items:
-        if not stream.seekable():
+    def _outlook(self, place: Place, head: bytes, stream: IO[bytes]) -> Items:
+        from postkeep.sources.files import outlook
+
+        found: Iterable[outlook.Found]
+        if head.startswith(COMPOUND_MAGIC):
+            protocol, folder = "msg", layout.loose_folder(place.directories)
+            found = [(folder, place.name, result) for result in outlook.read_msg(_whole(head, stream), place.name)]
+        elif stream.seekable():
+            above = "" if place.top else layout.mailbox_folder((*place.directories, place.name)).name
+            protocol, found = "pst", outlook.read_pst(stream, above)
+        else:
             raise SourceError("a PST or OST cannot be read inside an archive: unpack it first")
-        above = "" if place.top else layout.mailbox_folder((*place.directories, place.name)).name
-        for folder, key, item in outlook.read_pst(stream, above):
-            if isinstance(item, outlook.Message):
-                provenance = self._provenance("pst", folder, key)
-                yield SourceDescriptor("file", item.raw, provenance, flags=item.flags, received=item.received)
+        for folder, key, result in found:
+            provenance = self._provenance(protocol, folder, key)
+            if isinstance(result, outlook.Message):
+                yield SourceDescriptor("file", result.raw, provenance, flags=result.flags, received=result.received)
             else:
-                name = (self._folder or folder).name
-                yield Problem(item.kind, self._account, name, printable(f"{place.key}#{key}"), item.reason)
+                path = printable(f"{place.key}#{key}" if protocol == "pst" else place.key)
+                yield Problem(result.kind, self._account, provenance.folder.name, path, result.reason)
 
     def _archive(
         self, place: Place, head: bytes, stream: IO[bytes], allowance: archives.Allowance | None, depth: int
@@ -150,14 +161,10 @@ class Formats:
             members = archives.zip_members(_seekable(head, stream), place)
         else:
             members = archives.tar_members(archives.rejoined(head, stream), place)
-        empty = True
         for member, open_ in members:
-            empty = False
             yield from self.read(member, open_, allowance, depth + 1)
             if allowance.spent:
                 return
-        if empty:
-            yield self.problem("skipped", place, "an archive or a document that holds no mail")
 
 
 def _read_head(stream: IO[bytes]) -> bytes:

@@ -80,7 +80,8 @@ def _takeout(value: bytes) -> tuple[tuple[str, ...], tuple[Folder, ...]]:
     lowered = {name.lower() for name in names}
     folders = [Folder(name, role_of(name)) for name in names if name.lower() not in _STATES]
     roles = {folder.role for folder in folders}
-    folders.sort(key=lambda folder: (folder.role not in ("junk", "trash"), folder.role is None))
+    # Gmail shows spam and trash under no other label, and neither should a search.
+    folders = [folder for folder in folders if folder.role in ("junk", "trash")] or folders
     states = {SEEN: not lowered & _UNREAD, FLAGGED: bool(lowered & _STARRED), DRAFT: "drafts" in roles}
     return tuple(flag for flag, holds in states.items() if holds), tuple(folders) or (_ALL_MAIL,)
 

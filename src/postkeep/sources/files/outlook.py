@@ -1,10 +1,38 @@
-"""Outlook's files as sources: .msg, and PST or OST through the `pst` extra."""
+"""Outlook's files as sources: .msg, and PST or OST through the `pst` extra.
+
+They hold no original bytes, so what is stored is the message that `extract.documents.outlook` composes.
+"""
 
 from collections.abc import Iterator
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from postkeep.errors import SourceError
-from postkeep.model import Folder
+from postkeep.extract.documents.kinds import Kind
+from postkeep.extract.documents.limits import refusal
+from postkeep.extract.documents.outlook import compose, msg, pst
+from postkeep.extract.documents.outlook.item import Item, Tag
+from postkeep.extract.documents.sniff import sniff
+from postkeep.model import ANSWERED, DRAFT, FLAGGED, MAX_MESSAGE_BYTES, SEEN, Folder
+from postkeep.sources.files.marks import FORWARDED, flags_of_bits, printable
+from postkeep.sources.files.mbox import TOO_LARGE
+from postkeep.sources.roles import role_of
+
+_MESSAGE_FLAGS = {0x1: SEEN, 0x8: DRAFT}  # [MS-OXCMSG] 2.2.1.6
+_LAST_VERBS = {102: ANSWERED, 103: ANSWERED, 104: FORWARDED}  # [MS-OXOMSG] 2.2.1.14
+_FOLLOW_UP = 2
+_NOT_MAIL = (
+    "ipm.contact",
+    "ipm.distlist",
+    "ipm.appointment",
+    "ipm.activity",
+    "ipm.stickynote",
+    "ipm.configuration",
+    "ipm.microsoft.scheduledata",
+    "ipm.abchperson",
+    "ipm.task.",
+)
+_NORMAL_FOLDER = 2  # the low five bits of a node id, [MS-PST] 2.2.2.1; a search folder only repeats others
+_SUBTREE_ENTRY = 0x35E0  # the store's pointer to the top of the folders that Outlook shows
 
 
 class Message(NamedTuple):
@@ -14,21 +42,91 @@ class Message(NamedTuple):
 
 
 class Left(NamedTuple):
+    """An item, or a part of one, that stays behind."""
+
     kind: Literal["skipped", "failed"]
     reason: str
 
 
-def opens_pst(head: bytes) -> bool:
-    return head.startswith(b"!BDN")
+Found = tuple[Folder, str, Message | Left]
 
 
-def may_be_msg(head: bytes) -> bool:
-    return head.startswith(b"\xd0\xcf\x11\xe0")
+def read_msg(data: bytes, name: str) -> list[Message | Left]:
+    """Nothing, if the compound file is something other than an Outlook item."""
+    kind = sniff(data, name)
+    if kind == Kind.MSG or (kind == Kind.OLE and name.lower().endswith(".msg")):
+        try:
+            return _convert(msg.parse(data)) if kind == Kind.MSG else [Left("failed", "the file is damaged")]
+        except Exception as error:
+            return [Left("failed", refusal(error).reason)]
+    return []
 
 
-def read_msg(stream: IO[bytes], name: str) -> Message | None:
-    raise SourceError("Outlook files cannot be read yet")
+def read_pst(stream: IO[bytes], above: str) -> Iterator[Found]:
+    """Each item with its folder, which stands under `above`, and its id in the file."""
+    try:
+        import pypff
+    except ImportError:
+        raise SourceError(
+            "PST and OST files need an extra: run pip install 'postkeep[pst]', "
+            "or pip install '.[pst]' in a clone, and import again"
+        ) from None
+    try:
+        store = pypff.open_file_object(stream)
+        pointer = store.message_store.record_sets[0].get_entry_by_type(_SUBTREE_ENTRY)
+        top = int.from_bytes(pointer.data[-4:], "little") if pointer else None
+        pending: list[tuple[Any, tuple[str, ...]]] = [(store.root_folder, ())]
+    except (OSError, AttributeError, IndexError, TypeError):
+        raise SourceError("the PST or OST is damaged: repair it with Outlook's scanpst") from None
+    entered = set()
+    while pending:
+        source, path = pending.pop()
+        name = "/".join(path)
+        folder = Folder("/".join(filter(None, (above, name))) or "INBOX", role_of(name or above or "INBOX"))
+        try:
+            entered.add(source.identifier)
+            yield from _messages(source, folder)
+            for child in reversed(list(source.sub_folders)):
+                if child.identifier & 0x1F == _NORMAL_FOLDER and child.identifier not in entered:
+                    is_top = child.identifier == top or child.name == "IPM_SUBTREE"
+                    pending.append((child, () if is_top else (*path, printable(child.name or "") or "Unnamed")))
+        except OSError:
+            yield folder, name, Left("failed", "the folder is damaged: repair the file with Outlook's scanpst")
 
 
-def read_pst(stream: IO[bytes], above: str) -> Iterator[tuple[Folder, str, Message | Left]]:
-    raise SourceError("Outlook files cannot be read yet")
+def _messages(source: Any, folder: Folder) -> Iterator[Found]:
+    for index in range(source.number_of_sub_messages):
+        key = f"{source.identifier}.{index}"
+        try:
+            message = source.get_sub_message(index)
+            key = str(message.identifier)
+            item = pst.properties_of(message)
+            results = _convert(pst.parse(message) if _is_mail(item) else item)
+        except Exception as error:
+            results = [Left("failed", refusal(error).reason)]
+        yield from ((folder, key, result) for result in results)
+
+
+def _is_mail(item: Item) -> bool:
+    return not (item.text(Tag.MESSAGE_CLASS).lower() + ".").startswith(_NOT_MAIL)
+
+
+def _convert(item: Item) -> list[Message | Left]:
+    if not _is_mail(item):
+        return [Left("skipped", "not mail, but a contact, appointment, task, note or setting of Outlook")]
+    raw = compose.to_rfc5322(item)
+    if len(raw) > MAX_MESSAGE_BYTES:
+        return [Left("failed", TOO_LARGE)]
+    flags = [
+        *flags_of_bits(item.number(Tag.MESSAGE_FLAGS), _MESSAGE_FLAGS),
+        _LAST_VERBS.get(item.number(Tag.LAST_VERB)),
+    ]
+    if item.number(Tag.FLAG_STATUS) == _FOLLOW_UP:
+        flags.append(FLAGGED)
+    message = Message(raw, tuple(filter(None, flags)), item.time(Tag.DELIVERY_TIME))
+    if compose.lacks_parts(item):
+        return [
+            message,
+            Left("failed", "the message is stored without a part that cannot be read: save it from Outlook"),
+        ]
+    return [message]

@@ -1,0 +1,48 @@
+"""Reading images with Tesseract, where it is installed and switched on."""
+
+import os
+import shutil
+import subprocess
+import time
+
+from postkeep.config.documents import Documents
+from postkeep.extract.documents.limits import UnreadableError, damaged, too_large
+from postkeep.model import DocumentStatus
+
+
+class Ocr:
+    def __init__(self, settings: Documents, deadline: float) -> None:
+        self._settings = settings
+        self._deadline = deadline
+        self._program = shutil.which("tesseract") if settings.ocr else None
+
+    @property
+    def available(self) -> bool:
+        return self._program is not None
+
+    def needed(self, *, partly: bool = False) -> UnreadableError:
+        cause = "Tesseract is not installed" if self._settings.ocr else "documents.ocr is off"
+        if partly:
+            return UnreadableError(DocumentStatus.EXTRACTED, f"some pages are images, and {cause}")
+        return UnreadableError(DocumentStatus.NEEDS_OCR, f"the text is in images, and {cause}")
+
+    def pages(self, image: bytes) -> list[str]:
+        """The text of each frame. `image` must bear an image's signature: Tesseract takes anything else for paths."""
+        if self._program is None:
+            raise self.needed()
+        try:
+            done = subprocess.run(
+                [self._program, "stdin", "stdout", "-l", self._settings.ocr_languages],
+                input=image,
+                capture_output=True,
+                timeout=max(self._deadline - time.monotonic(), 0.01),
+                env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # the workers already fill the cores
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise too_large("OCR needs longer than documents.timeout allows") from None
+        if b"Failed loading language" in done.stderr:
+            raise UnreadableError(DocumentStatus.NEEDS_OCR, "Tesseract lacks a language of documents.ocr_languages")
+        if done.returncode:
+            raise damaged("Tesseract could not read the image")
+        return done.stdout.decode(errors="replace").removesuffix("\f").split("\f")

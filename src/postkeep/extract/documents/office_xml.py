@@ -1,0 +1,140 @@
+"""Documents that are XML in a ZIP: Word and PowerPoint (ECMA-376), OpenDocument, and EPUB.
+
+Text that the program would not show, being hidden or deleted, is left out.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from postkeep.extract.documents import markup, plain
+from postkeep.extract.documents.limits import encrypted
+from postkeep.extract.documents.package import Package
+
+
+class _Dialect(NamedTuple):
+    holds_text: set[str]
+    left_out: set[str]
+    on_start: dict[str, str]
+    on_end: dict[str, str]
+
+
+_OOXML = _Dialect(
+    holds_text={"t"},
+    left_out={"Fallback", "moveFrom", "tabs", "tabLst", "rPrChange", "rt"},
+    on_start={"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "txbxContent": "\n"},
+    on_end={"p": "\n", "tc": "\t", "tr": "\n"},
+)
+_ODF = _Dialect(
+    holds_text={"p", "h"},
+    left_out={"tracked-changes", "binary-data", "note-citation", "creator"},
+    on_start={"tab": "\t", "s": " ", "line-break": "\n", "note-body": " ", "text-box": "\n"},
+    on_end={"p": "\n", "h": "\n", "table-cell": "\t", "table-row": "\n", "page": "\f"},
+)
+_WORD_PARTS = ("document", "footnotes", "endnotes", "comments", "header", "footer")
+
+
+class _Flow:
+    """Gathers running text: a paragraph a line, and a table's cells apart by tabs."""
+
+    def __init__(self, dialect: _Dialect) -> None:
+        self.pieces: list[str] = []
+        self._dialect = dialect
+        self._in_text = self._left_out = 0
+        self._hidden = False
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        if self._left_out or name in self._dialect.left_out:
+            self._left_out += 1
+        elif name in self._dialect.holds_text:
+            self._in_text += 1
+        elif name in self._dialect.on_start:
+            self.pieces.append(self._dialect.on_start[name])
+        elif name == "vanish":
+            self._hidden = attributes.get("w:val") not in ("0", "false", "off")
+
+    def end(self, name: str) -> None:
+        if self._left_out:
+            self._left_out -= 1
+            return
+        if name in self._dialect.holds_text:
+            self._in_text -= 1
+        elif name in ("r", "pPr"):
+            self._hidden = False
+        if mark := self._dialect.on_end.get(name):
+            if mark == "\t" and self.pieces[-1:] == ["\n"]:
+                self.pieces.pop()
+            self.pieces.append(mark)
+
+    def text(self, text: str) -> None:
+        if self._in_text and not self._left_out and not self._hidden:
+            self.pieces.append(text)
+
+
+def _text(xml: bytes, dialect: _Dialect) -> str:
+    flow = _Flow(dialect)
+    markup.parse(xml, flow.start, flow.end, flow.text)
+    return "".join(flow.pieces)
+
+
+def docx_pages(data: bytes) -> Iterator[str]:
+    """One page: where Word breaks pages depends on fonts and printers, not on the file."""
+    package = Package(data)
+    names = [n for part in _WORD_PARTS for n in sorted(package.names) if re.fullmatch(rf"word/{part}\d*\.xml", n)]
+    yield "\n".join(dict.fromkeys(_text(package.read(name), _OOXML) for name in names))
+
+
+def pptx_pages(data: bytes) -> Iterator[str]:
+    """A page a slide, with its notes and diagrams."""
+    package = Package(data)
+    slides = _relations(package, "ppt/presentation.xml")
+    for entry in markup.elements(package.read("ppt/presentation.xml"), "sldId"):
+        # Only an entry of the slide list has a relationship; those of the section list do not.
+        if relation := next((value for name, value in entry.items() if name.endswith(":id")), None):
+            slide = slides[relation][1]
+            extras = [
+                part for kind, part in _relations(package, slide).values() if kind in ("diagramData", "notesSlide")
+            ]
+            yield "\n".join(_text(package.read(part), _OOXML) for part in (slide, *extras))
+
+
+def _relations(package: Package, part: str) -> dict[str, tuple[str, str]]:
+    """The kind and the target of each of a part's relationships, by id."""
+    folder, name = posixpath.split(part)
+    listing = f"{folder}/_rels/{name}.rels"
+    if listing.lower() not in package.names:
+        return {}
+    found = markup.elements(package.read(listing), "Relationship")
+    return {each["Id"]: (each["Type"].rpartition("/")[2], _resolve(folder, each["Target"])) for each in found}
+
+
+def _resolve(folder: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, unquote(target))).lstrip("/")
+
+
+def odf_pages(data: bytes) -> Iterator[str]:
+    package = Package(data)
+    refuse_encrypted_odf(package)
+    pages = _text(package.read("content.xml"), _ODF).removesuffix("\f").split("\f")
+    if b".text" in package.read("mimetype") and "styles.xml" in package.names:
+        pages[-1] += "\n" + _text(package.read("styles.xml"), _ODF)  # headers and footers
+    yield from pages
+
+
+def refuse_encrypted_odf(package: Package) -> None:
+    if "meta-inf/manifest.xml" in package.names and b"encryption-data" in package.read("meta-inf/manifest.xml"):
+        raise encrypted()
+
+
+def epub_pages(data: bytes) -> Iterator[str]:
+    """A page a chapter."""
+    package = Package(data)
+    if "meta-inf/rights.xml" in package.names:
+        raise encrypted("the book is locked by DRM")
+    index_name = markup.elements(package.read("meta-inf/container.xml"), "rootfile")[0]["full-path"]
+    index = package.read(index_name)
+    files = {item["id"]: item["href"] for item in markup.elements(index, "item")}
+    for chapter in markup.elements(index, "itemref"):
+        yield from plain.html_pages(package.read(_resolve(posixpath.dirname(index_name), files[chapter["idref"]])))

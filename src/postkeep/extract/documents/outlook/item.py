@@ -1,0 +1,99 @@
+"""A MAPI object ([MS-OXCDATA], [MS-OXPROPS]): a message, a recipient or an attachment."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from postkeep.extract.documents.codepages import codepage_of_language, decode_codepage
+
+# Property types, [MS-OXCDATA] 2.11.1.
+INTEGER, OBJECT, STRING8, UNICODE, TIME, BINARY = 0x3, 0xD, 0x1E, 0x1F, 0x40, 0x102
+
+_UNIX_EPOCH = 11_644_473_600  # in seconds since 1601
+_ANSI_CODEPAGES = {874, 932, 936, 949, 950, *range(1250, 1259)}
+
+
+class Tag(IntEnum):
+    MESSAGE_CLASS = 0x001A
+    SUBJECT = 0x0037
+    SUBMIT_TIME = 0x0039
+    AUTHOR_NAME = 0x0042
+    AUTHOR_ADDRESS = 0x0065
+    TRANSPORT_HEADERS = 0x007D
+    RECIPIENT_TYPE = 0x0C15
+    SENDER_NAME = 0x0C1A
+    SENDER_ADDRESS = 0x0C1F
+    DISPLAY_BCC = 0x0E02
+    DISPLAY_CC = 0x0E03
+    DISPLAY_TO = 0x0E04
+    DELIVERY_TIME = 0x0E06
+    MESSAGE_FLAGS = 0x0E07
+    BODY = 0x1000
+    RTF_COMPRESSED = 0x1009
+    HTML = 0x1013
+    MESSAGE_ID = 0x1035
+    REFERENCES = 0x1039
+    IN_REPLY_TO = 0x1042
+    LAST_VERB = 0x1081
+    FLAG_STATUS = 0x1090
+    DISPLAY_NAME = 0x3001
+    ADDRESS = 0x3003
+    CREATION_TIME = 0x3007
+    ATTACH_DATA = 0x3701
+    ATTACH_FILENAME = 0x3704
+    ATTACH_METHOD = 0x3705
+    ATTACH_LONG_FILENAME = 0x3707
+    ATTACH_MIME_TAG = 0x370E
+    ATTACH_CONTENT_ID = 0x3712
+    SMTP_ADDRESS = 0x39FE
+    INTERNET_CODEPAGE = 0x3FDE
+    LOCALE = 0x3FF1
+    MESSAGE_CODEPAGE = 0x3FFD
+    SENDER_SMTP_ADDRESS = 0x5D01
+    AUTHOR_SMTP_ADDRESS = 0x5D02
+
+
+WANTED = frozenset(Tag)
+
+
+@dataclass
+class Item:
+    properties: dict[int, tuple[int, bytes]] = field(default_factory=dict)  # type and little-endian value, by tag
+    recipients: list["Item"] = field(default_factory=list)
+    attachments: list["Item"] = field(default_factory=list)
+    embedded: "Item | None" = None  # the message that this attachment is
+    parent: "Item | None" = field(default=None, repr=False, compare=False)
+    incomplete: bool = False  # some of it could not be read
+
+    def blob(self, tag: Tag) -> bytes:
+        return self.properties.get(tag, (0, b""))[1]
+
+    def number(self, tag: Tag) -> int:
+        return int.from_bytes(self.blob(tag)[:4], "little")
+
+    def time(self, *tags: Tag) -> int | None:
+        """The first of these that is set, in Unix time. Outlook writes the year 4501 for never."""
+        times = (int.from_bytes(self.blob(tag)[:8], "little") // 10_000_000 - _UNIX_EPOCH for tag in tags)
+        return next((seconds for seconds in times if 0 < seconds < 1 << 33), None)
+
+    def text(self, *tags: Tag) -> str:
+        """The first of these that is not empty."""
+        for tag in tags:
+            kind, value = self.properties.get(tag, (0, b""))
+            if kind == UNICODE:
+                text = value.decode("utf-16-le", "replace").replace("\0", "")
+            else:
+                codepage = self.number(Tag.INTERNET_CODEPAGE) if kind == BINARY else self._codepage()
+                text = decode_codepage(value.rstrip(b"\0"), codepage)
+            if text.strip():
+                return text
+        return ""
+
+    def _codepage(self) -> int | None:
+        """That of 8-bit strings. The Internet code page is the one of the mail as sent, and only sometimes the same."""
+        if stated := self.number(Tag.MESSAGE_CODEPAGE):
+            return stated
+        if self.number(Tag.INTERNET_CODEPAGE) in _ANSI_CODEPAGES:
+            return self.number(Tag.INTERNET_CODEPAGE)
+        if language := self.number(Tag.LOCALE):
+            return codepage_of_language(language)
+        return self.parent._codepage() if self.parent else None

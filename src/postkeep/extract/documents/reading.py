@@ -1,0 +1,125 @@
+"""Giving each file of an attachment its text and its status.
+
+A reader yields pages, and raises UnreadableError to refuse. Pages that came before a refusal are kept.
+"""
+
+import re
+import time
+from collections.abc import Iterable
+from importlib import import_module
+
+from msgspec.structs import replace
+
+from postkeep.config.documents import Documents
+from postkeep.extract import mime
+from postkeep.extract.charsets import visible
+from postkeep.extract.documents import limits
+from postkeep.extract.documents.containers import File, walk
+from postkeep.extract.documents.kinds import IMAGES, Kind
+from postkeep.extract.documents.mail_shape import COMPOUND_MAGIC
+from postkeep.extract.documents.ocr import Ocr
+from postkeep.model import Address, Document, DocumentStatus
+
+# Module and function, so that a worker loads only the libraries that its files need.
+_READERS = {
+    kind: reader
+    for kinds, reader in (
+        ((Kind.DOCX, Kind.DOCM), "office_xml.docx_pages"),
+        ((Kind.PPTX, Kind.PPTM), "office_xml.pptx_pages"),
+        ((Kind.ODT, Kind.ODP, Kind.ODG), "office_xml.odf_pages"),
+        ((Kind.EPUB,), "office_xml.epub_pages"),
+        ((Kind.XLSX, Kind.XLSM, Kind.XLSB, Kind.XLS, Kind.ODS), "sheets.pages"),
+        ((Kind.DOC,), "word.pages"),
+        ((Kind.PPT,), "powerpoint.pages"),
+        ((Kind.RTF,), "rtf.pages"),
+        ((Kind.HTML,), "plain.html_pages"),
+        ((Kind.XML, Kind.SVG), "plain.xml_pages"),
+        ((Kind.ICS, Kind.VCF), "invitations.pages"),
+        ((Kind.TXT, Kind.CSV, Kind.JSON), "plain.text_pages"),
+    )
+    for kind in kinds
+}
+_OCR_SHARE = 0.8  # of the time limit, so that the pages read so far are returned before the worker is stopped
+
+
+def read_all(data: bytes, filename: str, settings: Documents) -> list[Document]:
+    ocr = Ocr(settings, time.monotonic() + settings.timeout * _OCR_SHARE)
+    room = limits.MAX_CHARACTERS
+    documents = []
+    for file in walk(data, filename):
+        documents.append(_read(file, ocr, room))
+        room -= sum(map(len, documents[-1].pages))
+    return documents
+
+
+def _read(file: File, ocr: Ocr, room: int) -> Document:
+    document = file.document
+    status, reason = document.status, document.reason
+    if status != DocumentStatus.PENDING and file.message is None:
+        return document
+    pages: list[str] = []
+    try:
+        for page in _pages(file, ocr):
+            if len(page) > room:
+                pages.append(_tidy(page[: page.rfind("\n", 0, room) + 1]))  # whole lines, so no secret is halved
+                raise limits.too_large(f"only the first {limits.MAX_CHARACTERS:,} characters are read")
+            room -= len(page) + 1
+            pages.append(_tidy(page))
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        refused = limits.refusal(error)
+        status, reason = refused.status, refused.reason
+    if status == DocumentStatus.PENDING:
+        status = DocumentStatus.EXTRACTED if any(pages) or document.wrapper else DocumentStatus.EMPTY
+    return replace(document, status=status, reason=reason, pages=tuple(pages) if any(pages) else ())
+
+
+def _pages(file: File, ocr: Ocr) -> Iterable[str]:
+    kind, data = Kind(file.document.content_type), file.data
+    if file.message is not None:
+        return [_message_text(file.message, with_headers=kind in (Kind.EML, Kind.MSG))]
+    if not data or kind in (Kind.ZIP, Kind.GZ, Kind.TAR, Kind.P7M):
+        return []
+    if kind == Kind.PDF:
+        from postkeep.extract.documents import pdf
+
+        return pdf.pages(data, ocr)
+    if kind in IMAGES:
+        return ocr.pages(data)
+    if kind == Kind.PGP:
+        raise limits.encrypted("the file is encrypted with OpenPGP")
+    if data.startswith(COMPOUND_MAGIC) and kind not in (Kind.DOC, Kind.XLS, Kind.PPT):
+        from postkeep.extract.documents.compound import open_compound
+
+        if "encryptedpackage" in open_compound(data).names:  # [MS-OFFCRYPTO] 2.3.4.4
+            raise limits.encrypted()
+    if kind not in _READERS:
+        raise limits.unsupported("files of this type are not read")
+    module, _, function = _READERS[kind].partition(".")
+    pages: Iterable[str] = getattr(import_module(f"{__package__}.{module}"), function)(data)
+    return pages
+
+
+def _message_text(raw: bytes, *, with_headers: bool) -> str:
+    reading = mime.read(raw)
+    if not with_headers:
+        return reading.text
+    envelope = reading.envelope
+    lines = {
+        "From": _people([envelope.sender]),
+        "To": _people(envelope.to),
+        "Cc": _people(envelope.cc),
+        "Date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(envelope.date)) if envelope.date else "",
+        "Subject": envelope.subject,
+    }
+    return "".join(f"{name}: {value}\n" for name, value in lines.items() if value) + "\n" + reading.text
+
+
+def _people(people: Iterable[Address]) -> str:
+    return ", ".join(f"{p.name} <{p.address}>" if p.name and p.address else p.name or p.address for p in people)
+
+
+def _tidy(page: str) -> str:
+    lines = visible(page).split("\n")
+    return re.sub(r"\n\n\n+", "\n\n", "\n".join(map(str.rstrip, lines))).strip()

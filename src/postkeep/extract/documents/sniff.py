@@ -1,0 +1,123 @@
+"""Finding a file's type from its content. A name decides only between kinds of plain text."""
+
+import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from contextlib import suppress
+
+from postkeep.extract.documents.kinds import Kind
+from postkeep.extract.documents.mail_shape import COMPOUND_MAGIC, looks_like_mail
+
+_HEAD = 1 << 14
+_SIGNATURES = [
+    (re.compile(pattern, re.DOTALL), kind)
+    for pattern, kind in (
+        (rb"(?:\xef\xbb\xbf)?\s*%PDF-", Kind.PDF),
+        (rb"(?:\xef\xbb\xbf)?\s*\{\\rtf", Kind.RTF),
+        (rb"\x78\x9f\x3e\x22", Kind.DAT),
+        # A CMS ContentInfo (RFC 5652 3) under the PKCS #7 or the S/MIME arc.
+        (rb"\x30.{1,5}\x06[\x09\x0b]\x2a\x86\x48\x86\xf7\x0d\x01(?:\x07|\x09\x10\x01)", Kind.P7M),
+        (rb"\s*-----BEGIN PGP MESSAGE-----", Kind.PGP),
+        (rb"\x1f\x8b\x08", Kind.GZ),
+        (rb".{257}ustar(?:\x00|  \x00)", Kind.TAR),
+        (rb"\x89PNG\r\n\x1a\n.{8}", Kind.PNG),
+        (rb"\xff\xd8\xff.{12}", Kind.JPG),
+        (rb"(?:II\*\x00|MM\x00\*).{12}", Kind.TIF),
+        (rb"GIF8[79]a.{8}", Kind.GIF),
+        (rb"BM.{4}\x00{4}.{4}[\x0c\x28\x38\x6c\x7c]\x00{3}", Kind.BMP),
+        (rb"RIFF.{4}WEBP", Kind.WEBP),
+        (rb"RIFF.{4}WAVE", Kind.WAV),
+        (rb"\x00.{3}ftyp(?:hei[cx]|mif1)", Kind.HEIC),
+        (rb"\x00.{3}ftyp", Kind.MP4),
+        (rb"ID3[\x02-\x04]", Kind.MP3),
+        (rb"Rar!\x1a\x07", Kind.RAR),
+        (rb"7z\xbc\xaf\x27\x1c", Kind._7Z),
+    )
+]
+_CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
+_PROLOG = r"\s*(?:(?:<\?[^>]*>|<!--.*?-->)\s*)*+"
+_HTML = re.compile(
+    _PROLOG + r"<(?:!doctype\s+html|(?:html|head|body|meta|div|table|p|h[1-6]|br|style|script|font|span|center)[\s>/])",
+    re.IGNORECASE | re.DOTALL,
+)
+_SVG = re.compile(_PROLOG + r"<(?:!DOCTYPE\s+)?svg[\s>]", re.DOTALL)
+_XML = re.compile(r"\s*<(?:\?xml\s|[\w:.-]+\s[^<>]*xmlns|[\w:.-]+(?:\s[^<>]*)?>\s*<)")
+_BY_NAME = {"csv": Kind.CSV, "tsv": Kind.CSV, "json": Kind.JSON}
+_COMPOUND_STREAMS = {
+    "__properties_version1.0": Kind.MSG,
+    "worddocument": Kind.DOC,
+    "workbook": Kind.XLS,
+    "book": Kind.XLS,
+    "powerpoint document": Kind.PPT,
+}
+_OOXML_FOLDERS = {"word": (Kind.DOCX, Kind.DOCM), "xl": (Kind.XLSX, Kind.XLSM), "ppt": (Kind.PPTX, Kind.PPTM)}
+_OOXML_MAIN = re.compile(r"(word)/document\d*\.xml|(xl)/workbook\.xml|(ppt)/presentation\.xml")
+
+
+def sniff(data: bytes, filename: str) -> Kind:
+    suffix = filename.rpartition(".")[2].lower()
+    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _zip_kind(data)
+    if data.startswith(COMPOUND_MAGIC):
+        return _compound_kind(data, suffix)
+    for signature, kind in _SIGNATURES:
+        if signature.match(data):
+            return kind
+    head = data[:_HEAD]
+    if looks_like_mail(head, expected=suffix == "eml"):
+        return Kind.EML
+    if b"%PDF-" in head[:1024] and b"%%EOF" in data[-1024:]:  # PDF viewers step over a download's debris
+        return Kind.PDF
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        head = head.decode("utf-16", "replace").encode()
+    text = head.rstrip(b"\0")
+    if (len(text) - len(text.translate(None, _CONTROLS))) * 100 > len(text) or (head and not text):
+        # An OpenPGP message opens with a session key packet (RFC 9580 5.1, 5.3), which has no real signature.
+        return Kind.PGP if suffix in ("gpg", "pgp") and head[0] in b"\x84\x85\x8c\xc1\xc3" else Kind.BIN
+    return _text_kind(text.removeprefix(BOM_UTF8).decode("latin-1"), suffix)
+
+
+def _text_kind(head: str, suffix: str) -> Kind:
+    start = head.lstrip()[:20].upper()
+    if start.startswith("BEGIN:VCALENDAR"):
+        return Kind.ICS
+    if start.startswith("BEGIN:VCARD"):
+        return Kind.VCF
+    if _HTML.match(head) or (suffix in ("htm", "html") and "<" in head):
+        return Kind.HTML
+    if _SVG.match(head):
+        return Kind.SVG
+    if _XML.match(head) or (suffix == "xml" and start.startswith("<")):
+        return Kind.XML
+    return _BY_NAME.get(suffix, Kind.TXT)
+
+
+def _zip_kind(data: bytes) -> Kind:
+    from postkeep.extract.documents.package import Package
+
+    with suppress(Exception):  # whoever opens the ZIP reports its damage
+        package = Package(data)
+        names = package.names
+        if "mimetype" in names:
+            label = package.read("mimetype").decode("latin-1").strip().removesuffix("-template")
+            if label in (Kind.ODT, Kind.ODS, Kind.ODP, Kind.ODG, Kind.EPUB):
+                return Kind(label)
+        if "xl/workbook.bin" in names:
+            return Kind.XLSB
+        for name in names:
+            if main := _OOXML_MAIN.fullmatch(name):
+                folder = main[main.lastindex or 0]
+                return _OOXML_FOLDERS[folder][f"{folder}/vbaproject.bin" in names]
+        if names.keys() & {"[content_types].xml", "meta-inf/manifest.mf", "index/document.iwa"}:
+            return Kind.PKG
+    return Kind.ZIP
+
+
+def _compound_kind(data: bytes, suffix: str) -> Kind:
+    from postkeep.extract.documents.compound import open_compound
+
+    with suppress(Exception):  # its reader reports the damage
+        names = open_compound(data).names
+        if "encryptedpackage" in names and suffix in ("docx", "xlsx", "pptx"):
+            return Kind[suffix.upper()]  # the real type is encrypted too
+        return next((kind for name, kind in _COMPOUND_STREAMS.items() if name in names), Kind.OLE)
+    return Kind.OLE
