@@ -22,7 +22,7 @@ from postkeep.config.spam import Spam, spamd_address
 from postkeep.spam.signals import RSPAMD_SPAM_ACTIONS
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Sidecar:
             pool = stack.enter_context(ThreadPoolExecutor(self._settings.sidecar_connections, "sidecar"))
             return list(pool.map(partial(self._scan_one, client), raws))
 
-    def _scan_one(self, client: "httpx.Client | None", raw: bytes) -> Scan | NoScan:
+    def _scan_one(self, client: "httpx2.Client | None", raw: bytes) -> Scan | NoScan:
         settings = self._settings
         if not 0 < len(raw) <= settings.sidecar_max_bytes:
             return NoScan.DECLINED
@@ -142,22 +142,22 @@ def read_spamd_reply(reply: bytes) -> Scan:
     return Scan(verdict[1] in (b"true", b"yes"), float(verdict[2]), float(verdict[3]), rules)
 
 
-def _http_client(settings: Spam) -> "httpx.Client":
-    import httpx
+def _http_client(settings: Spam) -> "httpx2.Client":
+    import httpx2
 
     # A proxy named in the environment is a service that the owner did not choose for mail.
-    return httpx.Client(base_url=settings.rspamd_url or "", timeout=settings.sidecar_timeout, trust_env=False)
+    return httpx2.Client(base_url=settings.rspamd_url or "", timeout=settings.sidecar_timeout, trust_env=False)
 
 
-def _ask_rspamd(client: "httpx.Client", raw: bytes, deadline: float) -> bytes:
-    import httpx
+def _ask_rspamd(client: "httpx2.Client", raw: bytes, deadline: float) -> bytes:
+    import httpx2
 
     try:
         with client.stream("POST", "checkv2", content=raw) as response:
-            if response.status_code != httpx.codes.OK:
+            if response.status_code != httpx2.codes.OK:
                 raise ReplyError(f"rspamd answered with status {response.status_code}")
             return _collect(response.iter_bytes(), deadline)
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise ReplyError(type(error).__name__) from None
 
 

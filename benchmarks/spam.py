@@ -1,0 +1,104 @@
+"""The learner beside bogofilter: both are trained on half of a labelled corpus, and tested on the rest.
+
+    python -m benchmarks.spam FOLDER...
+
+Each folder holds one message a file, at any depth. A file is spam if a folder on its way, from the one given
+downwards, has a name that starts with "spam" or "junk".
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from email.utils import mktime_tz, parsedate_tz
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from postkeep.extract.mime import headers
+from postkeep.spam.features import features
+from postkeep.spam.training import FALSE_POSITIVE_RATE, train
+
+BOGOFILTER_CUTOFF = 0.99  # its default spam_cutoff
+
+
+class Example(NamedTuple):
+    time: float
+    path: Path
+    spam: bool
+
+
+def arrival(raw: bytes) -> float:
+    """The receiving server's clock where there is one, since spam lies about its date."""
+    fields = headers(raw)
+    for wanted in ("received", "date"):
+        for name, value in fields:
+            if name == wanted and (parsed := parsedate_tz(value.rpartition(";")[2])) and 1970 < parsed[0] < 2100:
+                return mktime_tz(parsed)
+    return 0
+
+
+def load(folders: list[Path]) -> list[Example]:
+    found = []
+    for folder in folders:
+        for path in filter(Path.is_file, folder.rglob("*")):
+            names = path.relative_to(folder.parent).parts[:-1]
+            spam = any(name.lower().startswith(("spam", "junk")) and name != "spamassassin" for name in names)
+            found.append(Example(arrival(path.read_bytes()), path, spam))
+    return sorted(found)
+
+
+def splits(examples: list[Example]) -> Iterator[tuple[str, list[Example], list[Example]]]:
+    half = len(examples) // 2
+    for seed in (1, 2, 3):
+        shuffled = random.Random(seed).sample(examples, len(examples))
+        yield f"random {seed}", sorted(shuffled[:half]), shuffled[half:]
+    yield "chronological", examples[:half], examples[half:]
+
+
+def postkeep(training: list[Example], test: list[Example]) -> tuple[list[float], float]:
+    spam, ham = ([features(one.path.read_bytes()) for one in training if one.spam is kind] for kind in (True, False))
+    learner = train(spam, ham).learner
+    return [learner.score(one.path.read_bytes()) for one in test], learner.threshold
+
+
+def bogofilter(training: list[Example], test: list[Example]) -> tuple[list[float], float]:
+    with tempfile.TemporaryDirectory() as words:
+
+        def run(option: str, examples: list[Example]) -> str:
+            names = "".join(f"{one.path}\n" for one in examples)
+            command = ["bogofilter", "-C", "-d", words, option, "-b"]
+            return subprocess.run(command, input=names, text=True, capture_output=True, check=False).stdout
+
+        run("-s", [one for one in training if one.spam])
+        run("-n", [one for one in training if not one.spam])
+        return [float(line.split()[-1]) for line in run("-TT", test).splitlines()], BOGOFILTER_CUTOFF
+
+
+def judge(test: list[Example], scores: list[float], threshold: float) -> str:
+    is_spam = np.array([one.spam for one in test])
+    spam, ham = np.array(scores)[is_spam], np.sort(np.array(scores)[~is_spam])
+    beaten = (ham.searchsorted(spam, "left") + ham.searchsorted(spam, "right")) / 2
+    strict = ham[-1 - int(FALSE_POSITIVE_RATE * len(ham))]
+    return (
+        f"{100 * (1 - beaten.mean() / len(ham)):8.3f}% {(spam <= strict).sum():15} "
+        f"{(spam <= threshold).sum():11} of {len(spam):<5} {(ham > threshold).sum():9} of {len(ham):<5}"
+    )
+
+
+def main(folders: list[str]) -> None:
+    examples = load([Path(folder).resolve() for folder in folders])
+    print(f"{'split':14} {'tool':10}     1-AUC  missed at 0.1%    missed at default  false positives    seconds")
+    for name, training, test in splits(examples):
+        for tool in (postkeep, bogofilter):
+            started = time.perf_counter()
+            scores, threshold = tool(training, test)
+            seconds = time.perf_counter() - started
+            print(f"{name:14} {tool.__name__:10} {judge(test, scores, threshold)} {seconds:8.1f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,182 @@
+"""A message as the learner sees it: a set of numbered slots, in four views.
+
+Only hashes leave this module, so nothing made from them holds readable text. Header fields are taken from a fixed
+list: what a filter, a folder or a mail client added after delivery would give the label away. Dates are left out too,
+because providers empty Junk every month and "recent" would come to mean "spam". The work on one message is bounded.
+"""
+
+import re
+from html import unescape
+from itertools import repeat
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postkeep.extract.charsets import decode
+from postkeep.extract.fields import display_text
+from postkeep.extract.parts import Tree
+from postkeep.spam.signals import authentication_results
+
+FEATURES_VERSION = 1  # raise it with any change to what a slot means: older snapshots are then set aside
+
+VIEWS = ("words", "characters", "header", "route")
+VIEW_BITS = 19
+SLOTS = len(VIEWS) << VIEW_BITS
+VIEW_STARTS = np.arange(len(VIEWS), dtype=np.uint32) << VIEW_BITS
+
+Slots = NDArray[np.uint32]
+
+_MAX_RAW = 256 * 1024
+_MAX_PART = 64 * 1024
+_MAX_TEXT_PARTS = 3
+_MAX_PARTS = 30
+_MAX_WORDS_TEXT = 4000
+_MAX_MARKUP = 1500
+_OPENING, _CLOSING = 1000, 500  # the characters of the body that are read as n-grams
+_MAX_FIELD = 200
+_HOPS = 8
+
+_FIELDS = {
+    name.encode(): crc32(name.encode())
+    for name in (
+        *("from", "sender", "reply-to", "return-path", "errors-to", "to", "cc", "organization"),
+        *("message-id", "in-reply-to", "references", "list-id", "list-unsubscribe", "precedence"),
+        *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+        *("mime-version", "content-type", "content-transfer-encoding", "content-language"),
+    )
+}
+_BODY, _SUBJECT, _MARKUP, _PART, _SHAPE, _HOP, _PROOF = range(1, 8)  # one word hashes apart in each place
+
+# Lowers ASCII letters, and turns whatever separates words into a space.
+_LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'-_" else 32 for byte in range(256)).lower()
+_SHAPES = bytes.maketrans(b"123456789", b"0" * 9)
+# Scripts written without spaces, and symbols: each character is a word, so that word pairs are character pairs.
+_UNSPACED = re.compile("([\u0e00-\u109f\u1780-\u17ff\u2000-\ud7a3\uff00-\uffef\U0001f000-\U0003ffff])")
+_FILTER_TAG = re.compile(
+    r"[\[{(*]{1,6} ?(?:(?:possible|probable|suspected) )?(?:spam|junk)\b[^\]})*]{0,12}[\]})*]+", re.I
+)
+_TAG = re.compile(r"<[^<>]*>")
+# Rougher than the reader's rendering of HTML, and several times as quick: layout means nothing to the learner.
+_NOT_TEXT = re.compile(
+    r"<(?:(style|script).*?(?:</\1>|\Z)|!--.*?(?:-->|\Z)|[^<>]*+>)|&#\d{8,}", re.DOTALL | re.IGNORECASE
+)
+_FIELD = re.compile(rb"\n([\w-]++):(.*+(?:\n[ \t].*+)*+)")
+
+
+def features(raw: bytes) -> Slots:
+    """The message's slots, sorted and distinct. Every view has at least one. Never raises."""
+    tree = Tree(raw[:_MAX_RAW])
+    header, received = _read_header(tree)
+    text, markup, parts = _read_body(tree)
+    subject = display_text(tree.root.field(b"subject")[: 4 * _MAX_FIELD])[:_MAX_FIELD]
+    subject = " ".join(_FILTER_TAG.sub("", subject).split())
+    title = _words(subject, _SUBJECT)
+    body = _words(text[:_MAX_WORDS_TEXT], _BODY)
+    tags = _words(" ".join(_TAG.findall(markup, 0, _MAX_MARKUP)), _MARKUP)
+    ends = text if len(text) <= _OPENING + _CLOSING else text[:_OPENING] + text[-_CLOSING:]
+
+    fields = _words(parts, _PART)
+    for name in header.keys() & _FIELDS.keys():
+        fields += _hashes(name + b" " + _opening(header[name]), _FIELDS[name])
+    fields += _hashes(_opening(header.get(b"message-id", b"")).translate(_SHAPES), _SHAPE)
+
+    # The hops nearest the sender, without the time that follows each one's semicolon (RFC 5322, section 3.6.7).
+    hops = _hashes(b" ".join([_opening(hop).partition(b";")[0] for hop in received[-_HOPS:]]), _HOP)
+    proofs = authentication_results(header.get(b"authentication-results", b"")[: 10 * _MAX_FIELD].lower())
+
+    views = (
+        [_with_pairs(body), _array(title + tags)],
+        [_grams(ends, _BODY), _grams(subject, _SUBJECT)],
+        [_array(fields + title)],
+        [_with_pairs(hops), _array([crc32(proof.encode(), _PROOF) for proof in proofs])],
+    )
+    slots = _to_slots(np.concatenate([piece for pieces in views for piece in (*pieces, _BIAS)]))
+    slots |= VIEW_STARTS.repeat([sum(map(len, pieces)) + 1 for pieces in views])
+    slots.sort()
+    distinct: Slots = slots[np.concatenate((_FIRST, slots[1:] != slots[:-1]))]
+    return distinct
+
+
+def word_slots(text: str) -> dict[str, int]:
+    """The slot that each word of `text` has in a message's body."""
+    words = _spaced(text[:_MAX_WORDS_TEXT]).translate(_LETTERS).split()
+    slots = _to_slots(_array([crc32(word, _BODY) for word in words]))
+    return dict(zip((word.decode() for word in words), slots.tolist(), strict=True))
+
+
+def _read_header(tree: Tree) -> tuple[dict[bytes, bytes], list[bytes]]:
+    """The first of each field, undecoded, and every Received."""
+    found = [(name.lower(), value) for name, value in _FIELD.findall(tree.root.head)]
+    return dict(reversed(found)), [value for name, value in found if name == b"received"]
+
+
+def _read_body(tree: Tree) -> tuple[str, str, str]:
+    """The text (that of the HTML first, since it is what a reader sees), the HTML's source, and a list of the parts."""
+    texts: list[str] = []
+    parts: list[str] = []
+    markup = ""
+    pending = [tree.root]
+    while pending and len(parts) < _MAX_PARTS:
+        part = pending.pop()
+        pending += reversed(part.children)
+        parts.append(f"{part.content_type[:_MAX_FIELD]} {part.presentation()[1][-_MAX_FIELD:]}")
+        if part.content_type not in ("text/plain", "text/html") or len(texts) == _MAX_TEXT_PARTS:
+            continue
+        content = decode(tree.content(part)[:_MAX_PART], part.parameters.get("charset"))
+        if part.content_type == "text/html" and not markup:
+            markup = content
+            texts.insert(0, unescape(_NOT_TEXT.sub(" ", markup)))
+        else:
+            texts.append(content)
+    return _squeeze(" ".join(texts)), markup, " ".join(parts)
+
+
+def _squeeze(text: str) -> str:
+    if len(text) > 3 * _MAX_WORDS_TEXT:
+        text = text[: 2 * _MAX_WORDS_TEXT] + text[-2 * _CLOSING :]
+    return " ".join(text.split())
+
+
+def _opening(value: bytes) -> bytes:
+    return value.replace(b"\r", b"")[:_MAX_FIELD]
+
+
+def _spaced(text: str) -> bytes:
+    if text.isascii():
+        return text.encode()
+    return " ".join(_UNSPACED.split(text)).lower().encode(errors="replace")
+
+
+def _words(text: str, place: int) -> list[int]:
+    return _hashes(_spaced(text), place)
+
+
+def _hashes(text: bytes, place: int) -> list[int]:
+    return list(map(crc32, text.translate(_LETTERS).split(), repeat(place)))
+
+
+def _array(hashes: list[int]) -> Slots:
+    return np.array(hashes, np.uint32)
+
+
+def _with_pairs(words: list[int]) -> Slots:
+    single = _array(words)
+    return np.concatenate((single, single[:-1] * _ODD + single[1:]))
+
+
+def _grams(text: str, place: int) -> Slots:
+    """A hash of every run of four characters: it sees through odd spelling, and needs no notion of a word."""
+    points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+    pairs = points[:-1] * _ODD + points[1:]
+    grams: Slots = pairs[:-2] * _OTHER_ODD + pairs[2:] + np.uint32(place << 24)
+    return grams
+
+
+def _to_slots(hashes: Slots) -> Slots:
+    return ((hashes ^ (hashes >> 15)) * _GOLDEN >> (32 - VIEW_BITS)).astype(np.uint32, copy=False)
+
+
+_ODD, _OTHER_ODD, _GOLDEN = np.uint32(0x85EBCA6B), np.uint32(0x01000193), np.uint32(0x9E3779B1)
+_BIAS = _array([0])
+_FIRST = np.array([True])

@@ -1,0 +1,108 @@
+"""Training the learner, and setting its threshold on mail that it was not trained on.
+
+Each view gets a support vector machine of its own, over features scaled by how one-sided and how rare they are. Trained
+as one model, the easiest view would explain the examples alone and the rest would learn nothing. The same examples
+always give the same snapshot.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from postkeep.spam.features import SLOTS, VIEW_STARTS, VIEWS, Slots
+from postkeep.spam.learner import DAMPING, Floats, Learner
+
+FALSE_POSITIVE_RATE = 0.001
+
+_FOLDS = 4
+_EPOCHS = 6
+_SLACK = 0.01  # 1 / 2C of a squared hinge loss: high enough that a few wrong labels bend nothing far
+_TAIL = 0.02  # the share of held-out good mail from which the far tail is estimated
+_MIN_TAIL = 15
+
+
+class Trained(Struct, frozen=True):
+    learner: Learner
+    caught: float  # the share of held-out spam above the threshold
+
+
+def train(spam: Sequence[Slots], ham: Sequence[Slots]) -> Trained:
+    """Both lists are in order of time, and hold at least a few dozen examples."""
+    examples = [*spam, *ham]
+    is_spam = np.arange(len(examples)) < len(spam)
+    # A fold is a stretch of time. Random folds would test on the twins and replies of what was trained on, and the
+    # threshold would then be too low for next month's mail.
+    folds = np.concatenate([np.arange(len(kind)) * _FOLDS // len(kind) for kind in (spam, ham)])
+    held_out = np.zeros(len(examples))
+    for fold in range(_FOLDS):
+        rest = np.flatnonzero(folds != fold)
+        learner = Learner(_fit([examples[at] for at in rest], is_spam[rest]), 0.0)
+        for at in np.flatnonzero(folds == fold):
+            held_out[at] = learner.by_view(examples[at]).sum()
+    threshold = calibrate(held_out[~is_spam])
+    return Trained(Learner(_fit(examples, is_spam), threshold), float(np.mean(held_out[is_spam] > threshold)))
+
+
+def calibrate(ham_scores: NDArray[np.float64]) -> float:
+    """The score that at most `FALSE_POSITIVE_RATE` of good mail is expected to pass. Never below zero."""
+    highest = np.sort(ham_scores)[::-1]
+    # A new score passes the k-th highest of n with a chance of k / (n + 1).
+    rank = int(FALSE_POSITIVE_RATE * (len(highest) + 1))
+    if rank:
+        return max(float(highest[rank - 1]), 0.0)
+    # Too few scores to hold so rare a one: continue their tail as an exponential.
+    size = max(_MIN_TAIL, int(_TAIL * len(highest)))
+    excess = float(np.mean(highest[:size] - highest[size]))
+    beyond = float(highest[size]) + excess * math.log(size / len(highest) / FALSE_POSITIVE_RATE)
+    return max(beyond, float(highest[0]), 0.0)
+
+
+def _fit(examples: Sequence[Slots], is_spam: NDArray[np.bool_]) -> Floats:
+    """The table of a `Learner`."""
+    squares = _squared_scales(examples, is_spam)
+    weights = _solve(examples, np.where(is_spam, 1.0, -1.0), squares)
+    # Rounded as a snapshot stores it, so that a learner scores alike before and after it is saved.
+    return np.stack((weights, squares), axis=1).astype(np.float16).astype(np.float32)
+
+
+def _squared_scales(examples: Sequence[Slots], is_spam: NDArray[np.bool_]) -> Floats:
+    """For each slot, its naive Bayes log ratio times its inverse frequency.
+
+    A slot seen in one message alone counts for nothing, so what is peculiar to a message leaves no trace.
+    """
+    counts = np.zeros((2, SLOTS), np.float32)
+    for slots, kind in zip(examples, is_spam.tolist(), strict=True):
+        counts[int(kind)][slots] += 1
+    seen = np.flatnonzero(counts.sum(axis=0) > 1)
+    ham, spam = counts[:, seen]
+    total, spam_total = len(examples), int(is_spam.sum())
+    prior = 2 / total
+    ratio = np.log((spam / spam_total + prior) / (ham / (total - spam_total) + prior))
+    squares = np.zeros(SLOTS, np.float32)
+    squares[seen] = np.abs(ratio) * np.log1p(total / (ham + spam)) / math.log(total) * 2
+    return squares
+
+
+def _solve(examples: Sequence[Slots], signs: NDArray[np.float64], squares: Floats) -> Floats:
+    """Dual coordinate descent on all views at once. The weights come back with the features' scales multiplied in."""
+    starts = [slots.searchsorted(VIEW_STARTS) for slots in examples]
+    sizes = [np.diff(at, append=len(slots)) for slots, at in zip(examples, starts, strict=True)]
+    energy = np.array([np.add.reduceat(squares.take(slots), at) for slots, at in zip(examples, starts, strict=True)])
+    signed_scale = (signs[:, None] / np.sqrt(energy + DAMPING)).astype(np.float32)
+    curvature = energy / (energy + DAMPING) + _SLACK
+    duals = np.zeros((len(examples), len(VIEWS)), np.float32)
+    weights = np.zeros(SLOTS, np.float32)
+    chance = np.random.default_rng(0)
+    for _ in range(_EPOCHS):
+        for index in chance.permutation(len(examples)).tolist():
+            slots, dual = examples[index].astype(np.intp), duals[index]
+            current = weights.take(slots)
+            gradient = np.add.reduceat(current, starts[index]) * signed_scale[index] - 1 + dual * _SLACK
+            step = np.maximum(-gradient / curvature[index], -dual)
+            if step.any():
+                dual += step
+                weights[slots] = current + squares.take(slots) * (step * signed_scale[index]).repeat(sizes[index])
+    return weights
