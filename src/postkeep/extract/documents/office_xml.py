@@ -33,6 +33,7 @@ _ODF = _Dialect(
     on_start={"tab": "\t", "s": " ", "line-break": "\n", "note-body": " ", "text-box": "\n"},
     on_end={"p": "\n", "h": "\n", "table-cell": "\t", "table-row": "\n", "page": "\f"},
 )
+_MAX_REPEATS = 12
 _WORD_PARTS = ("document", "footnotes", "endnotes", "comments", "header", "footer")
 
 
@@ -71,6 +72,29 @@ class _Flow:
     def text(self, text: str) -> None:
         if self._in_text and not self._left_out and not self._hidden:
             self.pieces.append(text)
+
+
+class _SheetFlow(_Flow):
+    """OpenDocument writes equal neighbours once, with a count, which pads each row to thousands of cells."""
+
+    _name = ""
+    _sheet = _cell = _repeats = 0
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        super().start(name, attributes)
+        if name == "table":
+            self._name, self._sheet = attributes.get("table:name", ""), len(self.pieces)
+        elif name == "table-cell":
+            self.pieces.append("")  # an empty cell must not take the end of the row above for its own
+            self._cell, self._repeats = len(self.pieces), int(attributes.get("table:number-columns-repeated", 1))
+
+    def end(self, name: str) -> None:
+        super().end(name)
+        if name == "table-cell" and self._repeats > 1 and len(cell := "".join(self.pieces[self._cell :])) < 100:
+            self.pieces += [cell] * min(self._repeats - 1, _MAX_REPEATS)
+        elif name == "table":
+            text = "".join(self.pieces[self._sheet :])
+            self.pieces[self._sheet :] = [f"{self._name}\n{text}\f" if text.strip() else "\f"]
 
 
 def _text(xml: bytes, dialect: _Dialect) -> str:
@@ -115,17 +139,24 @@ def _resolve(folder: str, target: str) -> str:
 
 
 def odf_pages(data: bytes) -> Iterator[str]:
+    """A page a slide or a sheet, and one for a text."""
     package = Package(data)
-    refuse_encrypted_odf(package)
-    pages = _text(package.read("content.xml"), _ODF).removesuffix("\f").split("\f")
-    if b".text" in package.read("mimetype") and "styles.xml" in package.names:
+    if "meta-inf/manifest.xml" in package.names and b"encryption-data" in package.read("meta-inf/manifest.xml"):
+        raise encrypted()
+    label = package.read("mimetype")
+    flow = _SheetFlow(_ODF) if b".spreadsheet" in label else _Flow(_ODF)
+    markup.parse(package.read("content.xml"), flow.start, flow.end, flow.text)
+    pages = "".join(flow.pieces).removesuffix("\f").split("\f")
+    if b".text" in label and "styles.xml" in package.names:
         pages[-1] += "\n" + _text(package.read("styles.xml"), _ODF)  # headers and footers
     yield from pages
 
 
-def refuse_encrypted_odf(package: Package) -> None:
-    if "meta-inf/manifest.xml" in package.names and b"encryption-data" in package.read("meta-inf/manifest.xml"):
-        raise encrypted()
+def pictures(data: bytes) -> Iterator[bytes]:
+    """The files that a document shows, as opposed to its thumbnail."""
+    package = Package(data)
+    names = [name for name in package.names if re.match(r"(?:word|ppt|xl)/media/|pictures/", name)]
+    return map(package.read, sorted(names, key=lambda name: (len(name), name)))
 
 
 def epub_pages(data: bytes) -> Iterator[str]:

@@ -13,6 +13,7 @@ from postkeep.extract.documents.limits import Budget, damaged, encrypted, unsupp
 # Record types, 2.13.24.
 _NOTES_ATOM, _SLIDE_PERSIST, _TEXT_CHARS, _TEXT_BYTES = 1009, 1011, 4000, 4008
 _SLIDE_LIST, _USER_EDIT, _PERSIST_DIRECTORY = 4080, 4085, 6002
+_SHAPE_OPTIONS, _WORD_ART = 0xF00B, 0xC0  # [MS-ODRAW] 2.2.9, 2.3.22.1
 _SLIDES, _NOTES = 0, 2  # instances of a slide list
 _ENCRYPTED_TOKEN = struct.pack("<I", 0xF3D1C4DF)
 
@@ -26,6 +27,8 @@ class _Record(NamedTuple):
 
 def pages(data: bytes) -> Iterator[str]:
     root = open_compound(data)
+    if "pp97_dualstorage" in root.names:  # saved for both PowerPoint 95 and 97
+        root = root.storage("pp97_dualstorage")
     if "current user" in root.names and root.read("current user")[12:16] == _ENCRYPTED_TOKEN:  # 2.3.2
         raise encrypted()
     stream = memoryview(root.read("powerpoint document"))
@@ -92,3 +95,10 @@ def _texts(record: _Record) -> Iterator[str]:
             yield from _texts(child)
     elif record.kind in (_TEXT_CHARS, _TEXT_BYTES):
         yield str(record.body, "utf-16-le" if record.kind == _TEXT_CHARS else "latin-1", "replace")
+    elif record.kind == _SHAPE_OPTIONS:
+        at = 6 * record.instance  # the long values follow the table, in its order
+        for option, size in struct.iter_unpack("<HI", record.body[:at]):
+            if option & 0x8000:
+                if option & 0x3FFF == _WORD_ART:
+                    yield str(record.body[at : at + size], "utf-16-le", "replace")
+                at += size

@@ -5,7 +5,7 @@ A reader yields pages, and raises UnreadableError to refuse. Pages that came bef
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from postkeep.extract.documents.containers import File, walk
 from postkeep.extract.documents.kinds import IMAGES, Kind
 from postkeep.extract.documents.mail_shape import COMPOUND_MAGIC
 from postkeep.extract.documents.ocr import Ocr
+from postkeep.extract.documents.sniff import sniff
 from postkeep.model import Address, Document, DocumentStatus
 
 # Module and function, so that a worker loads only the libraries that its files need.
@@ -26,9 +27,9 @@ _READERS = {
     for kinds, reader in (
         ((Kind.DOCX, Kind.DOCM), "office_xml.docx_pages"),
         ((Kind.PPTX, Kind.PPTM), "office_xml.pptx_pages"),
-        ((Kind.ODT, Kind.ODP, Kind.ODG), "office_xml.odf_pages"),
+        ((Kind.ODT, Kind.ODS, Kind.ODP, Kind.ODG), "office_xml.odf_pages"),
         ((Kind.EPUB,), "office_xml.epub_pages"),
-        ((Kind.XLSX, Kind.XLSM, Kind.XLSB, Kind.XLS, Kind.ODS), "sheets.pages"),
+        ((Kind.XLSX, Kind.XLSM, Kind.XLSB, Kind.XLS), "sheets.pages"),
         ((Kind.DOC,), "word.pages"),
         ((Kind.PPT,), "powerpoint.pages"),
         ((Kind.RTF,), "rtf.pages"),
@@ -39,6 +40,7 @@ _READERS = {
     )
     for kind in kinds
 }
+_LEGACY_PICTURE = re.compile(rb"\xff\xd8\xff[\xe0\xe1\xdb]|\x89PNG\r\n|\\pict\b|P\0i\0c\0t\0u\0r\0e\0s\0\0\0")
 _OCR_SHARE = 0.8  # of the time limit, so that the pages read so far are returned before the worker is stopped
 
 
@@ -97,8 +99,25 @@ def _pages(file: File, ocr: Ocr) -> Iterable[str]:
     if kind not in _READERS:
         raise limits.unsupported("files of this type are not read")
     module, _, function = _READERS[kind].partition(".")
-    pages: Iterable[str] = getattr(import_module(f"{__package__}.{module}"), function)(data)
-    return pages
+    return _or_pictures(getattr(import_module(f"{__package__}.{module}"), function)(data), data, ocr)
+
+
+def _or_pictures(pages: Iterable[str], data: bytes, ocr: Ocr) -> Iterator[str]:
+    """A document with no text of its own may be a scan that someone pasted in."""
+    blank = True
+    for page in pages:
+        blank = blank and not visible(page).strip()
+        yield page
+    if blank and data.startswith(b"PK"):
+        from postkeep.extract.documents.office_xml import pictures
+
+        for picture in pictures(data):
+            if sniff(picture, "") in IMAGES:
+                yield from ocr.pages(picture)
+    elif blank and _LEGACY_PICTURE.search(data):
+        raise limits.UnreadableError(
+            DocumentStatus.NEEDS_OCR, "it holds only pictures, which OCR reads if it is saved as PDF"
+        )
 
 
 def _message_text(raw: bytes, *, with_headers: bool) -> str:

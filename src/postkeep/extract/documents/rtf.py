@@ -30,7 +30,7 @@ _CHARACTERS = {
 _ASIDES = {b"footnote", b"shptxt", b"dptxbxtext", b"annotation"}
 _ASIDES |= {place + side for place in (b"header", b"footer") for side in (b"", b"l", b"r", b"f")}
 _FONT_CODEPAGES = {77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258, 177: 1255}
-_FONT_CODEPAGES |= {178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
+_FONT_CODEPAGES |= {0: 1252, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
 
 
 def pages(data: bytes) -> Iterator[str]:
@@ -149,5 +149,7 @@ class _Reader:
     def _flush(self) -> None:
         if self._bytes:
             codepage = self._fonts.get(self._group.font, self._codepage)
+            if codepage == 1252 and 1250 <= self._codepage <= 1258:
+                codepage = self._codepage  # many writers call every font ANSI, and mean their own code page
             self._add(self._bytes.decode() if self._bytes.isascii() else decode_codepage(bytes(self._bytes), codepage))
             self._bytes.clear()

@@ -28,7 +28,7 @@ _SIGNATURES = [
         (rb"RIFF.{4}WAVE", Kind.WAV),
         (rb"\x00.{3}ftyp(?:hei[cx]|mif1)", Kind.HEIC),
         (rb"\x00.{3}ftyp", Kind.MP4),
-        (rb"ID3[\x02-\x04]", Kind.MP3),
+        (rb"ID3[\x02-\x04]|\xff[\xfb\xf3\xe3]", Kind.MP3),
         (rb"Rar!\x1a\x07", Kind.RAR),
         (rb"7z\xbc\xaf\x27\x1c", Kind._7Z),
     )

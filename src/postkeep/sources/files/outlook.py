@@ -96,10 +96,10 @@ def read_pst(stream: IO[bytes], above: str) -> Iterator[Found]:
 
 def _messages(source: Any, folder: Folder) -> Iterator[Found]:
     for index in range(source.number_of_sub_messages):
-        key = f"{source.identifier}.{index}"
+        key = f"folder-{source.identifier}-{index}"
         try:
             message = source.get_sub_message(index)
-            key = str(message.identifier)
+            key = f"node-{message.identifier}"
             item = pst.properties_of(message)
             results = _convert(pst.parse(message) if _is_mail(item) else item)
         except Exception as error:

@@ -44,8 +44,7 @@ def _headers(item: Item) -> Iterator[str]:
             yield field[0].replace("\n", "\r\n")
 
     date = item.time(Tag.SUBMIT_TIME, Tag.DELIVERY_TIME, Tag.CREATION_TIME)
-    senders = Tag.AUTHOR_SMTP_ADDRESS, Tag.AUTHOR_ADDRESS, Tag.SENDER_SMTP_ADDRESS, Tag.SENDER_ADDRESS
-    fields = {"From": _mailbox(item.text(Tag.AUTHOR_NAME, Tag.SENDER_NAME), [item.text(tag) for tag in senders])}
+    fields = {"From": _author(item)}
     fields |= {name: _recipients(item, kind, display) for kind, (name, display) in _RECIPIENT_FIELDS.items()}
     fields |= {
         # A PST puts \x01 and the length of the prefix ahead of a subject ([MS-PST] 2.5.3.1.1.1).
@@ -57,6 +56,14 @@ def _headers(item: Item) -> Iterator[str]:
         "MIME-Version": "1.0",
     }
     yield from (f"{name}: {value}" for name, value in fields.items() if value and name.lower() not in present)
+
+
+def _author(item: Item) -> str:
+    name = item.text(Tag.AUTHOR_NAME, Tag.SENDER_NAME)
+    tags = [Tag.AUTHOR_SMTP_ADDRESS, Tag.AUTHOR_ADDRESS, Tag.SENDER_SMTP_ADDRESS, Tag.SENDER_ADDRESS]
+    if item.text(Tag.CREATOR_NAME) == name:
+        tags.append(Tag.CREATOR_SMTP_ADDRESS)
+    return _mailbox(name, [item.text(tag) for tag in tags])
 
 
 def _recipients(item: Item, kind: int, display: Tag) -> str:
