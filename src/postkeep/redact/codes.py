@@ -33,7 +33,7 @@ _YOURS = any_of(r"""
     your, enter, type, use, this, following, confirmation, dein\w*, ihr\w*, diesen, folgenden, votre, ton, ce, voici, saisissez,
     entrez, tu, su, este, introduce, ingresa, twój, ten, wpisz, podaj
 """)
-_NUMBERED = rf"{words.CODE}(?:[^.]{{0,60}}?[^\w.])?(?:\d{{3}}[ -]?\d|[A-Z]+\d[A-Z0-9]{{2}}|\d+[A-Z][A-Z0-9]{{2}})"
+_NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[ -]?\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
 _ENTER = any_of(
     "enter, use, type, input, gib, geben sie, verwende, nutze, saisissez, entrez, utilisez, introdu(?:ce|zca), ingres[ae], usa, wpisz, podaj, użyj, wprowadź"
 )
@@ -45,7 +45,7 @@ def _candidates(view: View, start: int, end: int) -> Iterator[re.Match[str]]:
     for match in local(_CODE).finditer(text, start, view.reach(end, 40)):
         if match.start() >= end:
             return
-        if len(match[0]) < 4 or local(_NOT_A_CODE).fullmatch(match[0]) or local(_UNIT).match(text, match.end()):
+        if len(match[0]) < (4 if match["digits"] else 5) or local(_NOT_A_CODE).fullmatch(match[0]) or local(_UNIT).match(text, match.end()):
             continue
         if not local(r"[ ]\d{3}").match(text, match.end()) or len(match[0]) >= 6 and match[0].isalnum():
             yield match

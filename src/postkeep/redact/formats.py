@@ -183,6 +183,23 @@ STANDARDS = {
 }
 TOKENS = FORGES | CLOUDS | AI | PAYMENT | CHAT_AND_WORK | MAIL | REGISTRIES | WEBHOOKS | STANDARDS
 
+# What is looked for first, for shapes whose opening is too common in text that has lost its spaces.
+_UNLIKE_WORDS = "[a-z]*[0-9A-Z][a-z]?[0-9A-Z]"
+TRIGGERS = {
+    "azure_devops": "JQQJ9",
+    "azure_client_secret": "[78]Q~",
+    "terraform_cloud": r"\.atlasv1\.",
+    "harness": rf"\.{H}{{12}}",
+    "airtable": rf"\.{H}{{12}}",
+    "discord_bot": rf"[MNO][DTjz][A-Za-z0-9][0-5w-z][MNO][DTjz][A-Za-z0-9]|\.{U}{{6}}\.{U}{{3}}{_UNLIKE_WORDS}",
+    "telegram_bot": "[0-9]{5}:A",
+    "asana": "[12]/[0-9]{9}",
+    "mailgun_signing": f"{H}-{H}{{8}}-",
+    "mailchimp": f"{H}-us[0-9]",
+    "crates_io": f"cio{_UNLIKE_WORDS}",
+    "dropbox": rf"sl\.(?:u\.|[A-Z])",
+}
+
 # Keys that come without armour. The base64 prefixes encode each structure's fixed opening bytes.
 PRIVATE_KEYS = {
     "age_key": "AGE-SECRET-KEY-1[A-Z0-9]{58}",

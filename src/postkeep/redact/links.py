@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from postkeep.redact import words
 from postkeep.redact.findings import Edited, Span
 from postkeep.redact.values import Look, look, looks_random
-from postkeep.redact.view import BREAK, Rule, View, local
+from postkeep.redact.view import BREAK, SQUEEZED_OUT, Rule, View, linear, local
 from postkeep.redact.wrapping import wrapped_end
 
 _URL = r"""[^\s<>"\0]"""
@@ -14,7 +14,7 @@ _URL = r"""[^\s<>"\0]"""
 _SLASH, _EQUALS = "(?:/|%2F|%252F)", "(?:=|%3D|%253D)"
 _NEXT = "(?:[?&#;]|%3F|%26|%23|%253F|%2526)"
 _SECRET_NAME = (
-    r"(?:[\w.-]{0,30}(?:token|secret|signature|password|passwd|passcode|api_?-?key|access_?key|auth_?key|credential)"
+    r"(?:[\w.-]*(?:token|secret|signature|password|passwd|passcode|api_?-?key|access_?key|auth_?key|credential)"
     r"|pwd?|pass|sig|otp|jwt|auth|hmac|oobcode|rlkey|tempauth|(?:j|php)?sess(?:ion)?_?(?:id|key)"
     r"|(?:reset|login|auth|verif[a-z]{1,7}|confirm[a-z]{0,5}|activat[a-z]{1,3}|invit[a-z]{1,5}|magic|access)_?-?(?:code|key|hash|id)?)"
 )
@@ -28,23 +28,35 @@ _HARMLESS_NAME = (
     r"(?i)utm_\w+|e?mail|user(?:name)?|lang|locale|ref|source|campaign|client_id|next|redirect\w*|return\w*|expires?"
 )
 _PART = rf"(?i)(?:(?:{_NEXT}|amp;)(?P<name>[\w.-]{{1,40}}){_EQUALS}|{_SLASH}|{_NEXT})(?P<value>(?:(?!{_NEXT}|://|%3A%2F)(?(name).|(?!{_SLASH}|{_EQUALS}).))*)"
-_SUSPECT = rf"(?i){_NEXT}(?:{_SECRET_NAME}|{_DOUBTFUL_NAME}){_EQUALS}|(?:{_SLASH}|[=.])[a-z_-]{{0,20}}{_LETS_IN}[\w.-]{{0,20}}(?:{_SLASH}|{_NEXT})"
-_USERINFO = r"://[^\s/:@]{0,100}:[^\s@]{1,200}@"
+_SUSPECT = rf"(?i){_NEXT}(?:{_SECRET_NAME}|{_DOUBTFUL_NAME}){_EQUALS}|(?:{_SLASH}|[=.])[a-z_-]*{_LETS_IN}[\w.-]*(?:{_SLASH}|{_NEXT})"
+_USERINFO = r"://[^/:]*:[^@]+@"
 
 
-def _links(view: View) -> Iterator[tuple[int, Edited]]:
-    """Each link, from its `://` on, as where it starts and its text without line breaks."""
+def _links(view: View) -> Iterator[Span]:
+    """Each link, from its `://` on, over as many lines as it takes."""
     text = view.text
     end = 0
-    while match := local(rf"(?::(?:{BREAK})?/(?:{BREAK})?/|www\.){_URL}*").search(text, end):
+    for start, _ in view.spans(rf":(?:{BREAK})?/(?:{BREAK})?/|www\."):
+        if start < end or not (match := local(rf"[:/\s>]*{_URL}*").match(text, start)):
+            continue
         end = wrapped_end(text, match.end(), _URL)
         while piece := local(rf"{BREAK}(?!\S{{0,12}}://)({_URL}+)").match(text, end):
             # A piece that reads as a word or a setting still belongs to a link that was broken off in the middle.
             if text[end - 1] not in "=?&%:@" and not local(r"[=/@?&].").search(piece[1]):
                 break
             end = wrapped_end(text, piece.end(), _URL)
-        link = text[match.start() : end].rstrip(".,;:!?)]}'*")
-        yield match.start(), Edited(link, ((*gap.span(), "") for gap in local(r"[\s>]+").finditer(link)))
+        yield start, start + len(text[start:end].rstrip(".,;:!?)]}'*"))
+
+
+def _joined(view: View, start: int, end: int) -> Edited:
+    link = view.text[start:end]
+    return Edited(link, ((*gap.span(), "") for gap in local(r"[\s>]+").finditer(link)))
+
+
+def _links_with(view: View, pattern: str) -> Iterator[tuple[int, Edited]]:
+    for start, end in _links(view):
+        if linear(pattern).search(view.text[start:end].encode().translate(None, SQUEEZED_OUT)):
+            yield start, _joined(view, start, end)
 
 
 def _placed(offset: int, link: Edited, span: Span) -> Span:
@@ -54,7 +66,7 @@ def _placed(offset: int, link: Edited, span: Span) -> Span:
 
 def _passwords(view: View) -> Iterator[Span]:
     """RFC 3986 section 3.2.1. People do not escape passwords, so one runs to the last `@` before the host."""
-    for offset, link in _links(view):
+    for offset, link in _links_with(view, _USERINFO):
         match = local(r"://[^/:?#]{0,100}:(?!\d{1,5}[/?#])([^@]{1,200}(?:@[^@/]{0,100}){0,3})@[\w\[]").match(link.text)
         if match and not local(r"(?i)[*x.]+|<.*>|\$?\{.*\}|(?-i:\$[A-Z_]+)|\[?pass(?:word)?\]?").fullmatch(match[1]):
             yield _placed(offset, link, match.span(1))
@@ -67,7 +79,8 @@ def _opaque(value: str, least: int) -> bool:
         return False
     if value.isdigit():
         return len(value) >= 16
-    slug = local(r"(?:[A-Za-z][a-z]+|\d+)(?:(?:[-_+.]|%20)(?:[A-Z]?[a-z]+|[A-Z]+|\d+))+").fullmatch(value[:300])
+    slug: object = local(r"(?:[A-Za-z][a-z]+|\d+)(?:(?:[-_+.]|%20)(?:[A-Z]?[a-z]+|[A-Z]+|\d+))+").fullmatch(value[:300])
+    slug = slug or len(local(r"(?<![^-_])(?:[A-Z]{3,}|[a-z]{3,})[-_]").findall(value[:300])) > 1
     return not slug and looks_random(value[:300]) and (len(value) >= 20 or look(value) >= Look.MIXED)
 
 
@@ -99,7 +112,7 @@ def _is_secret(part: re.Match[str], lets_in: bool) -> bool:
 
 
 def _suspect_links(view: View) -> Iterator[Span]:
-    for offset, link in _links(view):
+    for offset, link in _links_with(view, _SUSPECT):
         for span in _secret_parts(link.text, announced=False):
             yield _placed(offset, link, span)
 
@@ -110,14 +123,14 @@ def _announced_links(view: View) -> Iterator[Span]:
         return
     phrases = view.spans(words.LINK_THAT_LETS_IN)
     phrase = next(phrases, None)
-    for offset, link in _links(view):
+    for offset, end in _links(view) if phrase else ():
         announced = False
         while phrase and phrase[0] < offset:
             reach = 600 if phrase[0] < view.body else 200
             announced = announced or view.reach(phrase[0], reach + 1) > offset
             phrase = next(phrases, None)
-        end = offset + len(link.text)
         if announced or (phrase and view.reach(end, 40) > phrase[0]):
+            link = _joined(view, offset, end)
             for span in _secret_parts(link.text, announced=True):
                 yield _placed(offset, link, span)
 

@@ -40,7 +40,7 @@ def is_reference(view: View, start: int) -> bool:
 def _is_part(text: str, start: int, end: int) -> bool:
     """Whether a number is only part of something else: an id, an address, a path, a decimal or a phone number."""
     left = local(r"(?:[+/_%]|\w[-.]|\d,)$").search(text[max(0, start - 2) : start])
-    return bool(left or local(r"[\w@%]|[-./]\w*[A-Za-z@]|[.,]\d+(?![\d/])").match(text, end, end + 40))
+    return bool(left or local(r"[\w@%]|[-./]\w*[A-Za-z@]|[-.,]\d+(?![\d/])").match(text, end, end + 40))
 
 
 def _cards(view: View) -> Iterator[Span]:
@@ -176,7 +176,7 @@ _IDENTIFIERS = (
         "es.dni",
         r"\d{8}[A-Z]",
         r"dni\b, d\.n\.i, nif\b, documento (?:nacional|de identidad)",
-        r"\b\d{8}-?[A-Z]\b",
+        r"\b(?:[03-9]\d|1[0-8]|2[1-9])\d{6}-?[A-Z]\b",
     ),
     _Identifier("es_nie", "es.nie", r"[XYZ]\d{7}[A-Z]", r"(?-i:NIE)\b, nif\b", r"\b[XYZ]-?\d{7}-?[A-Z]\b"),
     _Identifier("pl_pesel", "pl.pesel", r"\d{11}", "pesel"),

@@ -39,6 +39,7 @@ _NAMES_SOMETHING_ELSE = (
 )
 _SAID_FIRST = rf"{_VALUE},?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))(?:{GAP}[^\s.,:]+){{0,4}}?[\s>]*\S{{0,12}}$"
 _PAIR = rf"\b{words.USER}[ ]?(?:[/&+,]|and|und|et|y|i)[ ]?(?:\w+ )?$"
+_GOES_ON = rf"{GAP}(?:{words.IS}|has|wurde|ha sido|a été|zostało)\b|:\s"
 _CELLS = r"[ ]*[|\t][ ]*|[ ]{2,}|[,;]"
 
 
@@ -74,8 +75,10 @@ def _stated(view: View, start: int, end: int) -> Span | None:
     if kind is Look.OTHER:
         return None
     if kind >= Look.MIXED:
-        return None if match["to"] and local(rf"{GAP}{words.IS}\b|:").match(text, span[1]) else span
-    if match["to"] and not (match["quoted"] or _is_change(view, start, first) or text[start] in "hH"):
+        if local(_GOES_ON).match(text, span[1]) and (match["to"] or local(rf"{GAP}{words.FOR}\b").match(text, end)):
+            return None  # it says which password is meant
+        return span if not match["to"] or _is_plausible(kind, value) or _is_change(view, start, first) and match["to"] != "in" else None
+    if match["to"] == "in" or (match["to"] and not (match["quoted"] or _is_change(view, start, first) or text[start] in "hH")):
         return None
     if kind is Look.NUMBER:
         digits = local(r"(?:[ ]\d{2,4}){1,3}(?!\S*\w)").match(text, span[1])
@@ -128,7 +131,7 @@ def _nearby(view: View, start: int, end: int) -> Iterator[Span]:
         if kind is Look.OTHER or span[1] - span[0] < 5:
             continue
         gap = text[end : match.start()]
-        if names_something_else(gap) or local(rf"{GAP}{words.IS}\b|:\s").match(text, span[1]):
+        if names_something_else(gap) or local(_GOES_ON).match(text, span[1]):
             continue
         set_off = bool(local(_INTRODUCED).search(gap[-30:]))
         sentences = len(local(_NEW_SENTENCE).findall(gap))
@@ -153,6 +156,10 @@ def _lower_and_digit(value: str) -> bool:
     return bool(local(r"[a-z].*[\d!#$%*@]|\d.*[a-z]").search(value))
 
 
+def _is_plausible(kind: Look, value: str) -> bool:
+    return kind is Look.STRONG or (kind is Look.MIXED and _lower_and_digit(value))
+
+
 def _said_first(view: View, start: int) -> Span | None:
     """The value in `use X as your password`."""
     window = view.before(start, 100)
@@ -160,8 +167,7 @@ def _said_first(view: View, start: int) -> Span | None:
     for candidate in local(_CANDIDATE).finditer(window):
         if match := local(_SAID_FIRST).match(window, candidate.start()):
             span, kind = _value(view, offset + match.start(), offset + candidate.end())
-            plausible = kind is Look.STRONG or (kind is Look.MIXED and _lower_and_digit(candidate[0]))
-            if plausible and not names_something_else(window[: match.start()]):
+            if _is_plausible(kind, candidate[0]) and not names_something_else(window[: match.start()]):
                 return span
     return None
 
@@ -194,7 +200,7 @@ def _in_subject(view: View) -> Iterator[Span]:
         span = trim(view.text, *match.span())
         kind = look(view.text[span[0] : span[1]])
         whole = local(r"(?:\w{2,3}: )*\S+\s*").fullmatch(view.text, 0, view.body)
-        if (kind >= Look.MIXED and (pointed_at or whole)) or (kind is Look.NUMBER and pointed_at and whole):
+        if (_is_plausible(kind, match[0]) and (pointed_at or whole)) or (kind is Look.NUMBER and pointed_at and whole):
             yield span
 
 
@@ -236,13 +242,14 @@ def _labelled(view: View) -> Iterator[Span]:
 _LOGIN_PAIR = rf"\b(?:{words.USER}|(?i:credentials|zugangsdaten|zugang|credenciales))(?:[ ]?:|[ ]{words.IS}|[ ](?i:with|as|mit))[ ]+[\w.@-]+[ ]/[ ]"
 _COMMAND = (
     r"\b(?:curl\b[^\n]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]+:|mysql\w*\b[^\n]{0,100}? -p|sshpass -p ?"
-    r"|(?:docker|az|podman) login\b[^\n]{0,100}? -p |(?i:identified by) )"
+    r"|(?:docker|az|podman) login\b[^\n]{0,100}? -p |(?i:identified by) ['\"])"
 )
 
 
 def _following(pattern: str, least: Look, name: str) -> Rule:
     def find(view: View) -> Iterator[Span]:
         for _, end in view.spans(pattern):
+            end -= view.text[end - 1] in "'\""
             if match := local(_VALUE).match(view.text, end, view.reach(end, 300)):
                 span, kind = _value(view, *match.span())
                 if kind >= least:

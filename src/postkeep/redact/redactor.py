@@ -21,12 +21,21 @@ from postkeep.redact.repeats import repeats
 from postkeep.redact.scanner import Scanner, between_walls, comparable, wall_off
 from postkeep.redact.view import WALL
 
+Redacted = NewType("Redacted", str)
+
 if TYPE_CHECKING:
     from postkeep.redact.presidio import Presidio
 
-Redacted = NewType("Redacted", str)
-RedactedReading = NewType("RedactedReading", Reading)
-RedactedDocument = NewType("RedactedDocument", Document)
+    # mypy crashes on a NewType of a Struct, so it is told the same thing at length.
+    class RedactedReading(Reading, frozen=True):
+        def __init__(self, reading: Reading) -> None: ...
+
+    class RedactedDocument(Document, frozen=True):
+        def __init__(self, document: Document) -> None: ...
+
+else:
+    RedactedReading = NewType("RedactedReading", Reading)
+    RedactedDocument = NewType("RedactedDocument", Document)
 
 _ROUNDS = 8  # real text settles in two
 _PARAGRAPH = "\n\n"

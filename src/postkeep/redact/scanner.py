@@ -13,7 +13,7 @@ import re2
 from postkeep.errors import ScannerError
 from postkeep.redact.findings import PLACEHOLDER, Edited, Finding, Span
 from postkeep.redact.repeats import repeats
-from postkeep.redact.view import WALL, Rule, View, local, re2_options
+from postkeep.redact.view import SQUEEZED_OUT, WALL, Rule, View, local, re2_options
 
 _INVISIBLE = (
     "[\u00ad\u0300-\u036f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
@@ -21,7 +21,6 @@ _INVISIBLE = (
 )
 _LOOKALIKE = "[\u2000-\u200a\u202f\u205f\u3000\u2010-\u2012\u2212\u2028\u2029\uff01-\uff0b\uff0d-\uff5e]"
 _DISGUISE = rf"{_INVISIBLE}|{_LOOKALIKE}|\[redacted:"
-_SQUEEZED_OUT = b" \t\r\n>"
 
 
 def _plain(character: str) -> str:
@@ -84,7 +83,7 @@ class Scanner:
             visible = self._undisguised(text)
             text, data, body = visible.text, visible.text.encode(), visible.forward(body)
             plain = self._plain_set.Match(data)
-        squeezed = self._squeezed_set.Match(data.translate(None, _SQUEEZED_OUT))
+        squeezed = self._squeezed_set.Match(data.translate(None, SQUEEZED_OUT))
         if not plain or not squeezed:
             raise ScannerError("the built-in scanner ran out of memory")
         if len(plain) == len(squeezed) == 1 and not self._always:

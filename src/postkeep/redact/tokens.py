@@ -51,9 +51,15 @@ class _Format:
         return wrapped_end(text, end, self.alphabet)
 
 
+def _trigger(shape: str) -> str:
+    """The first telling characters of a shape. Long counts would multiply the states of the set that holds them all."""
+    head, count = local(r"(.*?)\{(\d+)").match(shape).groups()  # type: ignore[union-attr]
+    return f"{head}{{{min(int(count), 8 if head.endswith(formats.H) else 2)}}}"
+
+
 def _rule(name: str, category: str, shape: str) -> Rule:
-    token = _Format(shape)
-    return Rule(name, category, token.lead + token.least, token.find, squeezed=True)
+    trigger = formats.TRIGGERS.get(name) or _trigger(shape.removeprefix(r"\b").replace("‖", ""))
+    return Rule(name, category, trigger, lambda view: _Format(shape).find(view), squeezed=True)
 
 
 RULES = (

@@ -17,6 +17,7 @@ from postkeep.redact.findings import Span
 
 WALL = "\0"  # stands for a placeholder, and between unrelated values: no context reaches across it
 BREAK = r"[ \t]*\r?\n[ \t>]*"  # a line break, with the next line's indent and quote marks
+SQUEEZED_OUT = b" \t\r\n>"
 GAP = r"[\s>]+"  # what may stand between two words
 
 

@@ -17,7 +17,8 @@ PASSWORD = any_of(r"""
 PASSWORD_LABEL = any_of(r"\bpass, \bsecret, \bcredentials, \bcreds, \bzugangsdaten, \bidentifiants, \bcredenciales")
 NOT_A_PASSWORD = any_of(r"""
     palabras? claves?, (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|es|son) claves?,
-    (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass, (?:top|trade) secret
+    (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass, (?:top|trade) secret,
+    sudo\] password, \$\(pwd
 """)
 KEY = any_of(
     r"""
@@ -32,7 +33,7 @@ KEY = any_of(
 # What stands between a label and its value.
 IS = any_of("""
     is, was, are, be, reads, remains, becomes, equals, it.s, ist, lautet, war, lauten, sind, heißt, bleibt,
-    est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto, é
+    est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto
 """)
 TO = any_of("to, as, auf, zu, in, en, par, à, a, por, como, na, jako")
 CHANGED = any_of(r"""
@@ -105,7 +106,7 @@ ONE_TIME_CODE = any_of(
 """.replace("|\n    ", "|").replace(r"\pL", "[a-ząęóy]")
 )
 SIGNING_IN = any_of(r"""
-    verif, (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
+    verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier, (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
     valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
     anmeld, anzumeld, einlogg, einzulogg, bestätigen, gültig, identität, niemandem, vérifi, connect[ea][rz]\b, connexion,
     confirmer, valable, valider, expire dans, identité, ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión, confirmar, caduca,
@@ -126,7 +127,7 @@ SEED_PHRASE = any_of(r"""
 
 # What mail says beside a link that lets its holder in.
 LINK_THAT_LETS_IN = any_of(r"""
-    (?:reset|set|choose|create|change|recover|forgot\w*) (?:your |a |the |my )?(?:new )?password, password (?:reset|recovery),
+    (?:reset|set|choose|create|change|recover) (?:your |a |the |my )?(?:new )?password, password (?:reset|recovery),
     (?:magic|sign in|log in|one time|activation|verification|confirmation|reset|invit\w+) (?:link|url),
     (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in, (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
     (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|registration),
