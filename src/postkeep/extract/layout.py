@@ -59,7 +59,7 @@ def _separator(gap: str, depth: int) -> tuple[str, int]:
     """What a run of marks between two pieces of text comes to, and the quote depth after it."""
     if not gap.strip(CELL + SPACE + " "):
         return " | ", depth
-    lowest = depth
+    before = lowest = depth
     blank = PARAGRAPH in gap
     at_line_start = False
     for mark in gap:
@@ -73,6 +73,7 @@ def _separator(gap: str, depth: int) -> tuple[str, int]:
             at_line_start = True
     indent = gap[len(gap.rstrip(SPACE + " ")) :].lstrip(" ")
     blank = blank or SPACE in gap.rstrip(SPACE + " ").lstrip(CELL + SPACE + " ")
+    blank = blank or depth < before  # or an answer would look like the wrapped end of a quoted line
     blank_line = "\n" + ">" * min(lowest, _MAX_QUOTE_MARKS) if blank else ""
     prefix = ">" * min(depth, _MAX_QUOTE_MARKS) + " " if depth else ""
     return f"{blank_line}\n{prefix}{indent[:80]}", depth

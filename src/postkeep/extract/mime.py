@@ -28,7 +28,9 @@ def read(raw: bytes) -> Reading:
         text = ""
         tree.defects.append(UNREADABLE_BODY)
     found = tuple([describe(part, tree.blocks(part)) for part in body.attachments])
-    return Reading(envelope, text, find_cut(text, envelope.subject), found, tuple(dict.fromkeys(tree.defects)))
+    writer = envelope.author or envelope.sender
+    cut = find_cut(text, envelope.subject, f"{writer.name} {writer.address}")
+    return Reading(envelope, text, cut, found, tuple(dict.fromkeys(tree.defects)))
 
 
 def read_envelope(raw: bytes) -> Envelope:

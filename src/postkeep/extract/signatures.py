@@ -1,0 +1,161 @@
+"""Where the signature starts: a block under "-- ", a device's tag line, contact details, a disclaimer or a footer.
+
+A closing such as "Regards, Kim" is the writer's own words, and stays. So does anything above a postscript.
+Offsets are into text that starts with a line feed.
+"""
+
+import re
+
+from postkeep.extract import phrases
+
+_WINDOW = 2500  # characters from the end; no signature is longer
+_MAX_LINES = 16  # that hold text
+_DIVIDER = re.compile(r"\n[ \t]*+(?:[-_=*~#+—–━─]{2,}+[-_=*~#+>| ]*+|—)[ \t]*+(?=\n)")
+_SENT_FROM = re.compile(rf"[-\s]*+(?:{phrases.SENT_FROM})", re.IGNORECASE)
+_DEVICE = re.compile(phrases.DEVICES, re.IGNORECASE)
+_LIST_FOOTER = re.compile(phrases.LIST_FOOTER)
+_DISCLAIMER = re.compile(rf"\n[ \t*\[]*+(?:{phrases.DISCLAIMER_OPENING})")
+_DISCLAIMER_TERMS = re.compile(phrases.DISCLAIMER_TERMS)
+_CLOSING = re.compile(rf"(?:{phrases.CLOSING})[ ,.!。]*+", re.IGNORECASE)
+_POSTSCRIPT = re.compile(r"\n[ \t(]*+(?:[Pp]\.? ?[Ss]\b|追伸)")
+_PHONE = re.compile(r"\d[\d ()./-]{7,}\d")
+_CONTACT = re.compile(r"\d{3}[ )./-]{1,2}\d{2,4}[ ./-]?\d\d|\+\d[\d ()]{7}|\w@\w|www\.|https?://")
+_NAME = re.compile(r"[-*~]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:de|van|von|der|da|di) ){1,5}\*?")
+# What a booking or an invitation lists under an address, and a signature never does.
+_PARTICULARS = re.compile(r"\b(?:code|passcode|password|pin|booking|order|total|reference|check-in|meeting id)\b")
+_LINK_TARGET = re.compile(r" ?<[^<>\s]++>")
+_LONG_LOWER_WORD = re.compile(r"(?<!\S)[a-z]{3,}+(?![^\s,?!])")
+_QUOTED = re.compile(r"\n {0,4}>")
+
+
+def without_signature(text: str, end: int, sender: str) -> int:
+    """`end`, moved up past every kind of signature that `text[:end]` ends with."""
+    has_card = False
+    for _ in range(6):
+        end = without_space(text, end)
+        top = max(0, end - _WINDOW)
+        tail = text[top:end]
+        found = _tag_line(tail)
+        if found is None:
+            found = _divided(tail)
+        if found is None:
+            found = _disclaimer(tail)
+        if found is None and not has_card:
+            found, has_card = _contact_details(tail, sender), True
+        if found is None or not text[max(0, top + found - 200) : top + found].strip():
+            break
+        end = top + found
+    return without_space(text, end)
+
+
+def without_space(text: str, end: int) -> int:
+    while end and text[end - 1].isspace():
+        start = max(0, end - 256)
+        end = start + len(text[start:end].rstrip())
+    return end
+
+
+def _tag_line(tail: str) -> int | None:
+    """A line such as "Sent from my iPhone", or a rule that is left with nothing under it."""
+    at = tail.rfind("\n")
+    line = tail[at + 1 :]
+    if at < 0 or len(line) > 150:
+        return None
+    if len(line) > 1 and not line.strip("-_=* \t"):
+        return at
+    tag = _SENT_FROM.fullmatch(line)
+    if tag is None or tag["device"] is None:
+        return at if tag else None
+    device = _LINK_TARGET.sub("", tag["device"])
+    # Not "Sent from the depot by mail", nor "Sent from Berlin".
+    branded = tag["my"] or not device[:2].islower()
+    return at if branded and _DEVICE.search(device[:45]) and "," not in device[:8] else None
+
+
+def _divided(tail: str) -> int | None:
+    """A block under "-- " (RFC 3676 section 4.3), or under another rule if it is a footer or holds contact details."""
+    dividers = list(_DIVIDER.finditer(tail))[-3:]
+    for divider in reversed(dividers):
+        block = tail[divider.end() :]
+        if _QUOTED.search(block) or _POSTSCRIPT.search(block):
+            return None
+        lines = [line for line in block.split("\n") if line.strip()]
+        if len(lines) > _MAX_LINES:
+            return None
+        rule = divider[0][1:]
+        if rule == "-- " or (len(lines) <= 9 and _LIST_FOOTER.search("\n".join(lines[:3]).lower())):
+            return divider.start()
+        if len(lines) <= 5 and "://" in block and _ends_quoted(tail[: divider.start()]):  # a provider's advertisement
+            return divider.start()
+        if rule.strip() in ("--", "—"):
+            # HTML loses the separator's space, but people also part their thoughts with two dashes.
+            prose = sum(map(_is_prose, lines))
+            if not _is_prose(lines[0]) and prose * 2 <= len(lines) and not lines[0].startswith(("-", "+")):
+                return divider.start()
+        elif len(lines) > 1 and _NAME.fullmatch(lines[0].strip()) and _is_card(lines):
+            return divider.start()
+    return None
+
+
+def _ends_quoted(text: str) -> bool:
+    return text.rstrip().rpartition("\n")[2].startswith(">")
+
+
+def _disclaimer(tail: str) -> int | None:
+    if len(tail) < 120:
+        return None
+    lowered = tail.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    for opening in _DISCLAIMER.finditer(lowered):
+        block = lowered[opening.start() :]
+        # Every paragraph of it must be boilerplate: the writer's own words may follow a warning.
+        last = block.rstrip("*-_= \n").rpartition("\n\n")[2]
+        legal = last == block.rstrip("*-_= \n") or any(word in last for word in ("mail", "message", "recipient"))
+        if legal and _DISCLAIMER_TERMS.search(" ".join(block[:900].split())) and not _QUOTED.search(block):
+            return opening.start()
+    return None
+
+
+def _contact_details(tail: str, sender: str) -> int | None:
+    """A card of name, position and numbers. It must be the sender's, or follow a closing or a first name."""
+    if not _CONTACT.search(tail, max(0, len(tail) - 300)):
+        return None
+    lines = tail.rsplit("\n", 2 * _MAX_LINES)
+    at = len(tail)
+    card: list[str] = []
+    found = None
+    for index in range(len(lines) - 1, 0, -1):
+        line = lines[index].strip()
+        at -= len(lines[index]) + 1
+        if not line:
+            continue
+        if len(card) >= _MAX_LINES or line[0] == ">" or _is_prose(line):
+            break
+        if _CLOSING.fullmatch(line):
+            break
+        card.append(line)
+        if len(card) > 1 and len(line) < 50 and _NAME.fullmatch(line.partition(" | ")[0]) and _is_card(card):
+            above = next((other.strip() for other in reversed(lines[:index]) if other.strip()), "")
+            if _CLOSING.fullmatch(above):
+                return at + len(lines[index]) + 1  # the name belongs to the closing
+            signed = len(above) > 1 and line.startswith(above.strip("-,. ") + " ")
+            if signed or (_is_named(line, sender) and not above.endswith(":")):
+                found = at
+    return found
+
+
+def _is_named(line: str, sender: str) -> bool:
+    names = [name for name in re.findall(r"\w+", line.partition(",")[0].lower()) if len(name) > 2]
+    return bool(names) and sum(name in sender.lower() for name in names) >= min(2, len(names))
+
+
+def _is_card(lines: list[str]) -> bool:
+    joined = "\n".join(lines)
+    if not _CONTACT.search(joined) or _PARTICULARS.search(joined.lower()) or any(map(_is_prose, lines)):
+        return False
+    return len(lines) > 2 or bool(_PHONE.search(joined))
+
+
+def _is_prose(line: str) -> bool:
+    if line.rstrip().endswith(("?", "。", "？")) or _POSTSCRIPT.match("\n" + line):
+        return True
+    return len(_LONG_LOWER_WORD.findall(line[:200])) > (1 if line.rstrip().endswith((".", "!", ":")) else 3)
