@@ -3,6 +3,15 @@
 Promise: a message here names the cause and the mend, and holds no mail text and no credential.
 """
 
+from collections.abc import Iterable
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence, with a space before it, that suggests the known word most like `word`; or nothing."""
+    from difflib import get_close_matches
+
+    return "".join(f" Did you mean `{match}`?" for match in get_close_matches(word, list(known), 1, cutoff))
+
 
 class PostkeepError(Exception):
     """Something failed or was refused."""

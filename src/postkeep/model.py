@@ -1,5 +1,6 @@
 """The plain data that passes between layers."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Literal
 
@@ -10,6 +11,12 @@ MAX_MESSAGE_BYTES = 256 * 1024 * 1024
 SEEN, FLAGGED, ANSWERED, DRAFT, DELETED = "\\Seen", "\\Flagged", "\\Answered", "\\Draft", "\\Deleted"
 
 Role = Literal["inbox", "sent", "drafts", "junk", "trash", "archive", "all"]
+
+Progress = Callable[[str, int, int | None], None]  # the stage, how much of it is done, and its total if known
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    pass
 
 
 class Folder(Struct, frozen=True):

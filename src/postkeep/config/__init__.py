@@ -6,6 +6,7 @@ from postkeep.config.agents import Mcp, Serve
 from postkeep.config.documents import Documents
 from postkeep.config.embedding import Embedding
 from postkeep.config.redaction import Redaction
+from postkeep.config.search import Search
 from postkeep.config.section import Section
 from postkeep.config.spam import Spam
 
@@ -17,6 +18,7 @@ class Config(Section, frozen=True):
     """The owner's addresses, beyond those of accounts and of sent mail."""
     accounts: dict[str, Account] = {}
     sync: Sync = Sync()
+    search: Search = Search()
     redaction: Redaction = Redaction()
     documents: Documents = Documents()
     embedding: Embedding = Embedding()
@@ -25,3 +27,17 @@ class Config(Section, frozen=True):
     deliveries: tuple[Delivery, ...] = ()
     mcp: Mcp = Mcp()
     serve: Serve = Serve()
+
+    def __post_init__(self) -> None:
+        if self.database is not None and not self.database.startswith(("postgresql://", "postgres://")):
+            raise ValueError("database must begin with postgresql://. Leave it out to use SQLite")
+        for kind, named in (("rules", self.rules), ("deliveries", self.deliveries)):
+            names = [getattr(each, "name", None) for each in named]
+            if len(set(names)) < len(names):
+                raise ValueError(f"two {kind} have the same name: give each its own")
+
+
+__all__ = [
+    "Account", "Config", "Delivery", "Documents", "Embedding", "Mcp", "Redaction", "Rule",
+    "Search", "Serve", "Spam", "Sync",
+]  # fmt: skip

@@ -1,0 +1,47 @@
+"""Compression of what the store keeps. No trained dictionary is used: it would keep pieces of erased mail."""
+
+import threading
+from typing import TypeVar
+
+import msgspec
+import zstandard
+
+from postkeep.errors import StoreError
+
+T = TypeVar("T")
+
+
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=3)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+class DamagedError(StoreError):
+    def __init__(self) -> None:
+        super().__init__("Stored data is damaged. `postkeep verify` lists what is affected and how to mend it.")
+
+
+def compress(data: bytes) -> bytes:
+    return _codecs.compressor.compress(data)
+
+
+def decompress(blob: bytes) -> bytes:
+    try:
+        return _codecs.decompressor.decompress(blob)
+    except (zstandard.ZstdError, MemoryError, OverflowError) as error:  # a damaged header can claim any size
+        raise DamagedError from error
+
+
+def pack(value: object) -> bytes:
+    return compress(msgspec.msgpack.encode(value))
+
+
+def unpack(blob: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(decompress(blob), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise DamagedError from error

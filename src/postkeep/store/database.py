@@ -1,0 +1,161 @@
+"""What SQLite and PostgreSQL have in common: pooled connections, transactions and leases.
+
+Queries are written once, with `?` for a value and `IN ?` for a list. One transaction writes at a time on either
+database, so ids and change numbers commit in order and a read-then-write needs no retry. Keep writes short, and never
+touch the network inside one. Readers see a snapshot and wait for nobody.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from postkeep.errors import StoreError
+
+Row = tuple[Any, ...]
+
+
+class Session(ABC):
+    """One connection, inside a transaction."""
+
+    @abstractmethod
+    def _execute(self, sql: str, values: Sequence[object]) -> Any: ...
+
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        """Add new rows in bulk."""
+
+    @abstractmethod
+    def define(self, script: str) -> None:
+        """Run a migration, written in SQLite's types."""
+
+    @abstractmethod
+    def tables(self) -> list[str]: ...
+
+    @abstractmethod
+    def begin(self, *, write: bool) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def run(self, sql: str, *values: object) -> int:
+        """Run a statement, and return how many rows it changed."""
+        return int(self._execute(sql, values).rowcount)
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        found: list[Row] = self._execute(sql, values).fetchall()
+        return found
+
+    def row(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *values)]
+
+    def value(self, sql: str, *values: object) -> Any:
+        return next(iter(self.column(sql, *values)), None)
+
+    def columns(self, table: str) -> list[str]:
+        return [column[0] for column in self._execute(f"SELECT * FROM {table} LIMIT 0", ()).description]
+
+    def new_ids(self, name: str, count: int = 1) -> range:
+        """Reserve rising ids that are never given out again."""
+        last = self.value(
+            "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) "
+            "DO UPDATE SET value = counters.value + excluded.value RETURNING value",
+            name,
+            count,
+        )
+        return range(last - count + 1, last + 1)
+
+
+class Database(ABC):
+    """A thread-safe database. A transaction begun inside another of the same kind joins it."""
+
+    shared: bool  # whether other machines may be using it
+    _driver_error: type[Exception]
+
+    def __init__(self) -> None:
+        self._idle: list[Session] = []
+        self._open = threading.local()
+
+    @abstractmethod
+    def _connect(self) -> Session: ...
+
+    @abstractmethod
+    def _explain(self, error: Exception) -> str:
+        """The cause and the mend, without the values of the statement."""
+
+    @abstractmethod
+    def lease(self, name: str) -> AbstractContextManager[bool]:
+        """Try to become the only one doing `name`, and yield whether that worked. A dead holder's lease is free.
+
+        While it is held, a write on this thread raises LeaseLostError if another process has taken it over.
+        """
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what deleted rows left behind in the database's files, as far as this database allows."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """Bytes on disk."""
+
+    def read(self) -> AbstractContextManager[Session]:
+        return self._transaction("writing" if getattr(self._open, "writing", None) else "reading")
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that is durable once the block ends."""
+        return self._transaction("writing")
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _begin(self, *, write: bool) -> Session:
+        while True:
+            try:
+                session, pooled = self._idle.pop(), True
+            except IndexError:
+                session, pooled = self._connect(), False
+            try:
+                session.begin(write=write)
+            except BaseException as error:
+                session.close()
+                # A pooled connection may have died with a restart of the server.
+                if not (pooled and self.shared and isinstance(error, self._driver_error)):
+                    raise
+            else:
+                return session
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver_error as error:
+            raise StoreError(self._explain(error)) from error
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[Session]:
+        if joined := getattr(self._open, kind, None):
+            yield joined
+            return
+        with self._translated():
+            session = self._begin(write=kind == "writing")
+            setattr(self._open, kind, session)
+            try:
+                yield session
+                session.run("COMMIT")
+            except BaseException:
+                with suppress(self._driver_error):
+                    session.run("ROLLBACK")
+                    self._idle.append(session)
+                raise
+            else:
+                self._idle.append(session)
+            finally:
+                setattr(self._open, kind, None)

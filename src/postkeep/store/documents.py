@@ -1,0 +1,170 @@
+"""Attachments and the files inside them: one row for each content, linked to every message that carried it.
+
+The bytes stay inside the raw mail. An attachment's name is in its message's reading, and a member's in its link.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from postkeep.model import Attachment, DocumentStatus
+from postkeep.store import blobs
+from postkeep.store.database import Session
+from postkeep.store.messages import KEY_LENGTH
+from postkeep.store.state import Stamp
+
+if TYPE_CHECKING:
+    from postkeep.redact import RedactedDocument
+
+_COLUMNS = "d.id, d.key, d.generation, d.version, d.status, d.reason, d.content_type, d.size, d.wrapper"
+_STALE = (
+    "FROM documents d WHERE (generation < ? OR (generation = ? AND version < ?)) "
+    "AND EXISTS (SELECT 1 FROM attachments a WHERE a.document = d.id)"
+)
+
+
+class StoredDocument(NamedTuple):
+    id: int
+    key: str
+    generation: int
+    version: int
+    status: str
+    reason: str
+    content_type: str
+    size: int
+    wrapper: int
+
+
+class Carried(NamedTuple):
+    """A document as one message carries it."""
+
+    document: StoredDocument
+    filename: str
+    container: str | None  # the key of the attachment that holds it
+
+
+def key_of(digest: bytes) -> str:
+    return digest.hex()[:KEY_LENGTH]
+
+
+def _ensure(db: Session, sizes: dict[str, int]) -> dict[str, int]:
+    ids: dict[str, int] = dict(db.rows("SELECT key, id FROM documents WHERE key IN ?", list(sizes)))
+    if missing := [key for key in sizes if key not in ids]:
+        ids.update(zip(missing, db.new_ids("documents", len(missing)), strict=True))
+        db.insert(
+            "documents",
+            _COLUMNS.replace("d.", ""),
+            [(ids[key], key, 0, 0, DocumentStatus.PENDING.value, "", "", sizes[key], 0) for key in missing],
+        )
+    return ids
+
+
+def attach(db: Session, carried: Sequence[tuple[int, Attachment]]) -> None:
+    """Link messages to their attachments. Content not seen before waits to be read."""
+    if carried:
+        ids = _ensure(db, {key_of(each.digest): each.size for _, each in carried})
+        links = {(message, ids[key_of(each.digest)]) for message, each in carried}
+        db.run_many("INSERT INTO attachments VALUES (?, ?) ON CONFLICT DO NOTHING", sorted(links))
+
+
+def put(db: Session, stamp: Stamp, found: Sequence["RedactedDocument"]) -> list[int]:
+    """Store an attachment, followed by its members. Returns the messages whose text this changes."""
+    ids = _ensure(db, {key_of(each.digest): each.size for each in found})
+    numbers = [ids[key_of(each.digest)] for each in found]
+    update = (
+        "UPDATE documents SET generation = ?, version = ?, status = ?, reason = ?, content_type = ?, wrapper = ?, "
+        "pages = ? WHERE id = ?"
+    )
+    rows = [
+        (*stamp, each.status.value, each.reason, each.content_type, int(each.wrapper), blobs.pack(each.pages), number)
+        for each, number in zip(found, numbers, strict=True)
+    ]
+    db.run(update, *rows[0])
+    # A member that is an attachment in its own right is read as one, with its own members and its own limits.
+    db.run_many(f"{update} AND NOT EXISTS (SELECT 1 FROM attachments a WHERE a.document = documents.id)", rows[1:])
+    db.run("DELETE FROM members WHERE container = ?", numbers[0])
+    db.insert(
+        "members",
+        "container, position, document, filename",
+        [(numbers[0], position, numbers[position], found[position].filename) for position in range(1, len(found))],
+    )
+    return carriers(db, numbers[0])
+
+
+def by_key(db: Session, key: str) -> StoredDocument | None:
+    row = db.row(f"SELECT {_COLUMNS} FROM documents d WHERE key = ?", key) if key.isascii() and key.isalnum() else None
+    return StoredDocument(*row) if row else None
+
+
+def carriers(db: Session, document: int) -> list[int]:
+    """The messages that carry a document, directly or inside an attachment."""
+    return db.column(
+        "SELECT message FROM attachments WHERE document = ? UNION "
+        "SELECT a.message FROM members m JOIN attachments a ON a.document = m.container "
+        "WHERE m.document = ? ORDER BY 1",
+        document,
+        document,
+    )
+
+
+def carried(db: Session, attachments: dict[int, Sequence[Attachment]], generation: int) -> dict[int, list[Carried]]:
+    """Given messages' redacted attachments: each one's document, followed by its members."""
+    keys = list({key_of(each.digest) for some in attachments.values() for each in some})
+    if not keys:
+        return {}
+    rows = db.rows(f"SELECT {_COLUMNS} FROM documents d WHERE key IN ?", keys)
+    known = {row[1]: StoredDocument(*row) for row in rows}
+    members = defaultdict(list)
+    for container, filename, *row in db.rows(
+        f"SELECT m.container, m.filename, {_COLUMNS} FROM members m JOIN documents d ON d.id = m.document "
+        "WHERE m.container IN ? ORDER BY m.container, m.position",
+        [each.id for each in known.values() if each.generation == generation],
+    ):
+        members[container].append((StoredDocument(*row), filename))
+    found = defaultdict(list)
+    for message, some in attachments.items():
+        for each in some:
+            if not each.decoration and (document := known.get(key_of(each.digest))):
+                found[message].append(Carried(document, each.filename, None))
+                found[message].extend(Carried(*member, document.key) for member in members[document.id])
+    return found
+
+
+def pages(db: Session, documents: Iterable[StoredDocument], generation: int) -> dict[int, tuple[str, ...]]:
+    """Redacted text by document id. Text derived under another profile is never handed out."""
+    ids = [each.id for each in documents if each.generation == generation]
+    rows = db.rows("SELECT id, pages FROM documents WHERE id IN ?", ids) if ids else []
+    return {document: blobs.unpack(blob, tuple[str, ...]) for document, blob in rows}
+
+
+def stale(db: Session, stamp: Stamp, limit: int) -> list[tuple[str, int]]:
+    """Attachments that wait to be read: the key of each, and a message that carries it."""
+    return db.rows(
+        f"SELECT key, (SELECT min(message) FROM attachments a WHERE a.document = d.id) {_STALE} LIMIT ?",
+        stamp.generation,
+        *stamp,
+        limit,
+    )
+
+
+def count_stale(db: Session, stamp: Stamp) -> int:
+    return int(db.value(f"SELECT count(*) {_STALE}", stamp.generation, *stamp))
+
+
+def outdate(db: Session, messages: list[int]) -> None:
+    """Have these messages' attachments read again."""
+    db.run(
+        "UPDATE documents SET version = 0 WHERE id IN (SELECT document FROM attachments WHERE message IN ?)", messages
+    )
+
+
+def count_by_status(db: Session) -> dict[str, int]:
+    return dict(db.rows("SELECT status, count(*) FROM documents GROUP BY status"))
+
+
+def drop_unlinked(db: Session) -> None:
+    db.run("DELETE FROM members WHERE NOT EXISTS (SELECT 1 FROM attachments a WHERE a.document = members.container)")
+    db.run(
+        "DELETE FROM documents WHERE NOT EXISTS (SELECT 1 FROM attachments a WHERE a.document = documents.id) "
+        "AND NOT EXISTS (SELECT 1 FROM members m WHERE m.document = documents.id)"
+    )

@@ -1,0 +1,62 @@
+"""The redacted reading of each message. Only `pack` makes what `put` stores, and it takes only redacted text."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, NewType
+
+from postkeep.model import Reading
+from postkeep.store import blobs
+from postkeep.store.database import Session
+from postkeep.store.state import Stamp
+
+if TYPE_CHECKING:
+    from postkeep.redact import RedactedReading
+
+Packed = NewType("Packed", bytes)
+
+_STALE = "generation < ? OR (generation = ? AND version < ?)"
+
+
+class Extraction(NamedTuple):
+    message: int
+    generation: int
+    version: int
+    withheld: int
+    data: bytes
+
+    def reading(self) -> Reading:
+        return blobs.unpack(self.data, Reading)
+
+
+def pack(reading: "RedactedReading") -> Packed:
+    return Packed(blobs.pack(reading))
+
+
+def put(db: Session, stamp: Stamp, readings: Iterable[tuple[int, Packed, bool]], *, new: bool) -> None:
+    """Each reading comes with its message, and with whether its text was withheld."""
+    rows = [(message, *stamp, int(withheld), data) for message, data, withheld in readings]
+    if not new:
+        db.run("DELETE FROM extractions WHERE message IN ?", [row[0] for row in rows])
+    db.insert("extractions", ", ".join(Extraction._fields), rows)
+
+
+def current(db: Session, messages: list[int], generation: int) -> dict[int, Extraction]:
+    """Text derived under another profile is never handed out."""
+    rows = db.rows("SELECT message, generation, version, withheld, data FROM extractions WHERE message IN ?", messages)
+    return {row[0]: Extraction._make(row) for row in rows if row[1] == generation}
+
+
+def stale(db: Session, stamp: Stamp, limit: int) -> list[int]:
+    return db.column(f"SELECT message FROM extractions WHERE {_STALE} LIMIT ?", stamp.generation, *stamp, limit)
+
+
+def count_stale(db: Session, stamp: Stamp) -> int:
+    return int(db.value(f"SELECT count(*) FROM extractions WHERE {_STALE}", stamp.generation, *stamp))
+
+
+def outdate(db: Session, messages: list[int]) -> None:
+    """Have these read again. Their text stays searchable meanwhile."""
+    db.run("UPDATE extractions SET version = 0 WHERE message IN ?", messages)
+
+
+def withheld(db: Session) -> list[int]:
+    return db.column("SELECT message FROM extractions WHERE withheld = 1")

@@ -1,0 +1,41 @@
+"""Which thread each message id, seen or only referred to, belongs to.
+
+A thread's number is one of its links. A link may name a thread that has since been merged, and then that thread's own
+link names the successor, so a thread id that was ever given out keeps working.
+"""
+
+from collections.abc import Iterable
+
+from postkeep.store.database import Session
+
+
+def load(db: Session, keys: Iterable[int]) -> dict[int, int]:
+    """The links that exist among `keys`, with every link on their way to a live thread."""
+    found: dict[int, int] = {}
+    wanted = set(keys)
+    while wanted:
+        rows = db.rows("SELECT key, thread FROM links WHERE key IN ?", list(wanted))
+        found.update(rows)
+        wanted = {thread for _, thread in rows if thread not in found}
+    return found
+
+
+def follow(links: dict[int, int], key: int) -> int:
+    while (successor := links[key]) != key:
+        key = successor
+    return key
+
+
+def live_thread(db: Session, thread: int) -> int | None:
+    links = load(db, [thread])
+    return follow(links, thread) if links else None
+
+
+def add(db: Session, links: Iterable[tuple[int, int]]) -> None:
+    db.insert("links", "key, thread", sorted(links))
+
+
+def merge(db: Session, merged: list[tuple[int, int]]) -> None:
+    """Each pair is the surviving thread and the one that it absorbs."""
+    db.run_many("UPDATE links SET thread = ? WHERE key = ?", merged)
+    db.run_many("UPDATE messages SET thread = ? WHERE thread = ?", merged)

@@ -1,0 +1,20 @@
+"""Locks between the processes and threads of one machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+
+@contextmanager
+def file_lock(path: Path, *, wait: bool) -> Iterator[bool]:
+    """Yield whether the lock was taken. It is freed when its process dies."""
+    path.parent.mkdir(exist_ok=True)
+    lock = FileLock(path)
+    with suppress(Timeout):
+        lock.acquire(blocking=wait, poll_interval=0.01)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

@@ -1,0 +1,75 @@
+"""Messages: one row however many copies there are. The envelope here is not redacted."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from postkeep.model import Envelope
+from postkeep.store import blobs
+from postkeep.store.database import Session
+
+KEY_LENGTH = 20  # hex digits of a public id
+
+
+class Message(NamedTuple):
+    id: int
+    key: str
+    raw: int
+    thread: int
+    topic: int | None
+    date: int | None
+    size: int
+    packed_envelope: bytes
+
+    def envelope(self) -> Envelope:
+        return blobs.unpack(self.packed_envelope, Envelope)
+
+
+_COLUMNS = "id, key, raw, thread, topic, date, size, envelope"
+
+
+def _select(db: Session, clause: str, *values: object) -> list[Message]:
+    return list(map(Message._make, db.rows(f"SELECT {_COLUMNS} FROM messages WHERE {clause}", *values)))
+
+
+def add(db: Session, messages: Iterable[Message]) -> None:
+    db.insert("messages", _COLUMNS, messages)
+
+
+def get(db: Session, ids: list[int]) -> dict[int, Message]:
+    return {message.id: message for message in _select(db, "id IN ?", ids)}
+
+
+def by_key(db: Session, key: str) -> Message | None:
+    return next(iter(_select(db, "key = ?", key)), None) if key.isascii() and key.isalnum() else None
+
+
+def by_topic(db: Session, topics: list[int]) -> list[Message]:
+    return _select(db, "topic IN ? AND topic IS NOT NULL", topics)
+
+
+def in_thread(db: Session, thread: int) -> list[int]:
+    """Oldest first."""
+    return db.column("SELECT id FROM messages WHERE thread = ? ORDER BY coalesce(date, 0), key", thread)
+
+
+def ids_by_key(db: Session, keys: list[str]) -> dict[str, int]:
+    return dict(db.rows("SELECT key, id FROM messages WHERE key IN ?", keys))
+
+
+def keys(db: Session, ids: list[int]) -> dict[int, str]:
+    """Public ids, of forgotten messages too."""
+    return dict(
+        db.rows(
+            "SELECT id, key FROM messages WHERE id IN ? UNION SELECT message, key FROM forgotten WHERE message IN ?",
+            ids,
+            ids,
+        )
+    )
+
+
+def threads(db: Session, ids: list[int]) -> dict[int, int]:
+    return dict(db.rows("SELECT id, thread FROM messages WHERE id IN ?", ids))
+
+
+def count(db: Session) -> int:
+    return int(db.value("SELECT count(*) FROM messages"))

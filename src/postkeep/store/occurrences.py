@@ -1,0 +1,67 @@
+"""Where each copy of a message lies, with its flags and provenance.
+
+Whoever changes an occurrence logs a `placed` change for its message, in the same transaction.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from postkeep.store.database import Session
+
+
+class Occurrence(NamedTuple):
+    id: int
+    folder: int
+    key: str
+    message: int
+    raw: int
+    flags: str
+    gone: int
+    arrived: int
+    source_type: str
+    protocol: str
+    message_key: str | None
+    thread_key: str | None
+    stored_at: int
+
+
+_COLUMNS = ", ".join(Occurrence._fields)
+
+
+def join_flags(flags: Iterable[str]) -> str:
+    return " ".join(sorted(set(flags)))
+
+
+def select(db: Session, clause: str, *values: object) -> list[Occurrence]:
+    """For the other modules of the store."""
+    return list(map(Occurrence._make, db.rows(f"SELECT {_COLUMNS} FROM occurrences WHERE {clause}", *values)))
+
+
+def add(db: Session, occurrences: Iterable[Occurrence]) -> None:
+    db.insert("occurrences", _COLUMNS, occurrences)
+
+
+def replace(db: Session, occurrences: Iterable[Occurrence]) -> None:
+    settings = ", ".join(f"{name} = ?" for name in Occurrence._fields[1:])
+    db.run_many(f"UPDATE occurrences SET {settings} WHERE id = ?", [(*each[1:], each.id) for each in occurrences])
+
+
+def by_key(db: Session, folder: int, keys: list[str]) -> dict[str, Occurrence]:
+    return {each.key: each for each in select(db, "folder = ? AND key IN ?", folder, keys)}
+
+
+def of_messages(db: Session, messages: list[int]) -> dict[int, list[Occurrence]]:
+    found = defaultdict(list)
+    for each in sorted(select(db, "message IN ?", messages)):
+        found[each.message].append(each)
+    return found
+
+
+def threads_touching(db: Session, folders: list[int]) -> list[int]:
+    """Every message of every thread that has a copy in one of these folders."""
+    return db.column(
+        "SELECT id FROM messages WHERE thread IN "
+        "(SELECT m.thread FROM occurrences o JOIN messages m ON m.id = o.message WHERE o.folder IN ?)",
+        folders,
+    )

@@ -1,0 +1,48 @@
+"""What was seen and not stored, and how often a scanner has failed on what."""
+
+import time
+from collections.abc import Iterable
+
+from postkeep.model import Problem
+from postkeep.store.database import Session
+
+FORGOTTEN = "forgotten at the owner's request"
+
+
+def record(db: Session, problems: Iterable[Problem]) -> None:
+    now = int(time.time())
+    db.run_many(
+        "INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, folder, key) "
+        "DO UPDATE SET kind = excluded.kind, reason = excluded.reason, seen_at = excluded.seen_at",
+        [(each.account, each.folder, each.key, each.kind, each.reason, now) for each in problems],
+    )
+
+
+def clear(db: Session, account: str, folder: str, keys: list[str]) -> None:
+    db.run("DELETE FROM problems WHERE account = ? AND folder = ? AND key IN ?", account, folder, keys)
+
+
+def every(db: Session, account: str | None = None) -> list[Problem]:
+    clause, values = ("", ()) if account is None else ("WHERE account = ?", (account,))
+    rows = db.rows(f"SELECT kind, account, folder, key, reason FROM problems {clause} ORDER BY 2, 3, 4", *values)
+    return [Problem(*row) for row in rows]
+
+
+def counts(db: Session) -> list[tuple[str, str, int]]:
+    """Account, kind and number."""
+    return db.rows("SELECT account, kind, count(*) FROM problems GROUP BY account, kind")
+
+
+def strike(db: Session, key: str) -> int:
+    """Count one more failure, and return how many there have been."""
+    return int(
+        db.value(
+            "INSERT INTO strikes VALUES (?, 1) ON CONFLICT (key) "
+            "DO UPDATE SET count = strikes.count + 1 RETURNING count",
+            key,
+        )
+    )
+
+
+def any_in(db: Session, account: str, folder: str) -> bool:
+    return bool(db.value("SELECT 1 FROM problems WHERE account = ? AND folder = ? LIMIT 1", account, folder))

@@ -1,0 +1,65 @@
+"""The bytes of each distinct copy of a message.
+
+Promise: raw is the truth. What was fetched is stored unchanged, and checked against its hash whenever it is read.
+"""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import NamedTuple
+
+from postkeep.errors import NotFoundError
+from postkeep.store import blobs
+from postkeep.store.database import Session
+
+
+class Raw(NamedTuple):
+    id: int
+    message: int
+    digest: bytes
+    data: bytes  # compressed
+
+    def content(self) -> bytes:
+        content = blobs.decompress(self.data)
+        if sha256(content).digest() != self.digest:
+            raise blobs.DamagedError
+        return content
+
+
+_SELECT = "SELECT id, message, digest, data FROM raws"
+
+
+def add(db: Session, raws: Iterable[Raw]) -> None:
+    db.insert("raws", "id, message, digest, data", raws)
+
+
+def get(db: Session, ids: list[int]) -> dict[int, Raw]:
+    """By raw id. Bound the total of the messages' sizes before asking for many."""
+    return {row[0]: Raw(*row) for row in db.rows(f"{_SELECT} WHERE id IN ?", ids)}
+
+
+def read(db: Session, raw: int) -> bytes:
+    if found := get(db, [raw]):
+        return found[raw].content()
+    raise NotFoundError("The message has been erased.")
+
+
+def by_digest(db: Session, messages: list[int]) -> dict[bytes, int]:
+    return dict(db.rows("SELECT digest, id FROM raws WHERE message IN ?", messages))
+
+
+def damaged(db: Session, after: int, limit: int = 50) -> tuple[list[Raw], list[Raw]]:
+    """The next raws after an id, and those of them that do not match their hash."""
+    checked = [Raw(*row) for row in db.rows(f"{_SELECT} WHERE id > ? ORDER BY id LIMIT ?", after, limit)]
+    bad = []
+    for raw in checked:
+        try:
+            raw.content()
+        except blobs.DamagedError:
+            bad.append(raw)
+    return checked, bad
+
+
+def mend(db: Session, raw: int, content: bytes) -> bool:
+    """Replace a damaged blob, if `content` is exactly what was stored."""
+    digest = sha256(content).digest()
+    return bool(db.run("UPDATE raws SET data = ? WHERE id = ? AND digest = ?", blobs.compress(content), raw, digest))

@@ -1,0 +1,58 @@
+"""Opening a store, and bringing its tables up to date.
+
+Migrations are the SQL files beside this module, applied in the order of their names in one write transaction.
+A released migration is never edited.
+"""
+
+import os
+from pathlib import Path
+
+from postkeep.errors import ConfigError, StoreError
+from postkeep.store.database import Database, Session
+from postkeep.store.sqlite import SQLite
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def open_store(home: Path, url: str | None) -> Database:
+    database = SQLite(home) if url is None else _postgresql(url)
+    try:
+        with database.read() as db:
+            behind = missing_migrations(applied_migrations(db))
+        if behind:
+            with database.write() as db:
+                migrate(db, missing_migrations(applied_migrations(db)))
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _postgresql(url: str) -> Database:
+    try:
+        from postkeep.store.postgresql import PostgreSQL
+    except ImportError as error:
+        raise ConfigError(
+            "`database` needs the PostgreSQL driver. In Postkeep's source folder, run: pip install '.[postgresql]'"
+        ) from error
+    return PostgreSQL(url)
+
+
+def applied_migrations(db: Session) -> list[str]:
+    return db.column("SELECT name FROM migrations ORDER BY name") if "migrations" in db.tables() else []
+
+
+def missing_migrations(applied: list[str]) -> list[str]:
+    known = sorted(path.stem for path in _MIGRATIONS.glob("*.sql"))
+    if not set(applied) <= set(known):
+        raise StoreError("This store was written by a newer Postkeep, and has been left untouched. Upgrade Postkeep.")
+    return [name for name in known if name not in applied]
+
+
+def migrate(db: Session, names: list[str]) -> None:
+    db.run("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
+    for name in names:
+        db.define((_MIGRATIONS / f"{name}.sql").read_text(encoding="utf-8"))
+        db.run("INSERT INTO migrations VALUES (?)", name)
+    if not db.value("SELECT count(*) FROM state"):
+        db.run("INSERT INTO state VALUES (?, 0, '', 0, 0, 0)", os.urandom(8).hex())

@@ -1,0 +1,80 @@
+"""The store's one row of state, and the change log that it numbers."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from postkeep.errors import StoreError
+from postkeep.store.database import Session
+
+# added: a new message. redacted: its text, or a document's, was derived again. placed: its folders, flags or verdicts
+# changed. erased: it was forgotten.
+Kind = Literal["added", "redacted", "placed", "erased"]
+
+
+class State(NamedTuple):
+    store_id: str
+    head: int
+    profile: str
+    generation: int
+    epoch: int
+    erasures_due: int
+
+
+class Stamp(NamedTuple):
+    """Under which redaction profile, and by which release of the readers and rules, text was derived."""
+
+    generation: int
+    version: int
+
+
+class Change(NamedTuple):
+    seq: int
+    kind: Kind
+    message: int
+
+
+def get(db: Session) -> State:
+    return State(*db.rows("SELECT store_id, head, profile, generation, epoch, erasures_due FROM state")[0])
+
+
+def adopt_profile(db: Session, profile: str) -> None:
+    """Make all derived text stale, and every index with it, unless the store has this profile already."""
+    db.run(
+        "UPDATE state SET profile = ?, generation = generation + 1, epoch = epoch + 1 WHERE profile <> ?",
+        profile,
+        profile,
+    )
+
+
+def require_generation(db: Session, generation: int) -> None:
+    if get(db).generation != generation:
+        raise StoreError("The redaction settings changed while this was running. Run it again; nothing is lost.")
+
+
+def owe_erasure(db: Session) -> None:
+    db.run("UPDATE state SET erasures_due = erasures_due + 1")
+
+
+def settle_erasures(db: Session, count: int) -> None:
+    db.run("UPDATE state SET erasures_due = erasures_due - ?", count)
+
+
+def advance_epoch(db: Session, to: int) -> None:
+    db.run("UPDATE state SET epoch = ? WHERE epoch < ?", to, to)
+
+
+def touch(db: Session) -> None:
+    """Move the head without a change to any message, so that readers drop what they have cached."""
+    db.run("UPDATE state SET head = head + 1")
+
+
+def log(db: Session, kind: Kind, messages: Iterable[int]) -> None:
+    """Record a change, in the transaction that makes it."""
+    if changed := list(dict.fromkeys(messages)):
+        first = db.value("UPDATE state SET head = head + ? RETURNING head", len(changed)) - len(changed) + 1
+        db.insert("changes", "seq, kind, message", [(seq, kind, message) for seq, message in enumerate(changed, first)])
+
+
+def changes(db: Session, after: int, limit: int) -> list[Change]:
+    rows = db.rows("SELECT seq, kind, message FROM changes WHERE seq > ? ORDER BY seq LIMIT ?", after, limit)
+    return [Change(*row) for row in rows]
