@@ -1,0 +1,47 @@
+"""Combining tantivy queries. True and False stand for every message and none, and drop out where they can."""
+
+from collections.abc import Iterable
+
+from tantivy import Occur, Query
+
+from postkeep.search.entries import SCHEMA
+
+Clause = Query | bool
+
+
+def query(clause: Clause) -> Query:
+    if isinstance(clause, bool):
+        return Query.const_score_query(Query.all_query(), 0) if clause else Query.empty_query()
+    return clause
+
+
+def every(clauses: Iterable[Clause], *, unless: Iterable[Clause] = ()) -> Clause:
+    musts: list[Clause] = [clause for clause in clauses if clause is not True]
+    nots = [clause for clause in unless if clause is not False]
+    if any(clause is False for clause in musts) or any(clause is True for clause in nots):
+        return False
+    if not nots and len(musts) <= 1:
+        return musts[0] if musts else True
+    parts = [(Occur.Must, query(clause)) for clause in musts or [True]]
+    return Query.boolean_query(parts + [(Occur.MustNot, query(clause)) for clause in nots])
+
+
+def some(clauses: Iterable[Clause]) -> Clause:
+    """Scores add up."""
+    found = [clause for clause in clauses if clause is not False]
+    if len(found) <= 1 or all(clause is True for clause in found):
+        return found[0] if found else False
+    return Query.boolean_query([(Occur.Should, query(clause)) for clause in found])
+
+
+def unscored(clause: Clause) -> Clause:
+    return clause if isinstance(clause, bool) else Query.const_score_query(clause, 0)
+
+
+def tagged(tags: Iterable[str]) -> Clause:
+    return unscored(some(Query.term_query(SCHEMA, "tags", tag, "basic") for tag in tags))
+
+
+def among(ids: Iterable[int]) -> Clause:
+    listed = list(ids)
+    return unscored(Query.term_set_query(SCHEMA, "id", listed)) if listed else False

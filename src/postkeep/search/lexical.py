@@ -1,0 +1,218 @@
+"""The lexical index on disk: a cache that follows the store's change log.
+
+Whoever holds the lock may bring it up to date, a batch at a time. Its position is written after its entries, and
+following a change twice does no harm, so a kill loses nothing. A folder is named for the store and its epoch; tantivy
+keeps deleted terms until it merges, so text is erased by building the next epoch's folder and deleting this one.
+"""
+
+import json
+import logging
+import shutil
+import struct
+import threading
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import tantivy
+
+from postkeep.errors import StoreError
+from postkeep.model import Progress, no_progress
+from postkeep.search import entries, words
+from postkeep.search.snapshot import Snapshot
+from postkeep.store import state
+from postkeep.store.database import Database
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+_BATCH_SECONDS = 5
+_PAGE = 250
+_HEAP_BYTES = 128_000_000
+
+
+class _Position(NamedTuple):
+    followed: int
+    horizon: int  # the head when this index was begun: an entry made since shows every change up to there
+
+    @property
+    def built(self) -> bool:
+        return self.followed >= self.horizon
+
+
+class Lexical:
+    def __init__(self, root: Path, store: Database) -> None:
+        self._root = root
+        self._store = store
+        self._snapshot: Snapshot | None = None
+        self._opening = threading.Lock()
+
+    def read(self, use: Callable[[Snapshot], T], *, complete: bool = False) -> T:
+        """Call `use` on the index, which is rebuilt first if it is missing or turns out to be damaged.
+
+        Unless `complete` is asked for, a reader never waits for a writer, and may miss its last batch.
+        """
+        return self._healing(lambda: use(self._current(complete)))
+
+    def catch_up(self, *, wait: bool = True, progress: Progress = no_progress) -> None:
+        self._healing(lambda: self._follow_to_head(self._state(), wait, progress))
+
+    def rebuild(self, progress: Progress = no_progress) -> None:
+        """Build a fresh index beside this one, swap it in, and delete the old files."""
+        now = self._state()
+        self._delete(keep=now)  # an attempt that was cut short may hold text that has been erased since
+        self._healing(lambda: self._follow_to_head(now._replace(epoch=now.epoch + 1), True, progress))
+        with self._store.write() as db:
+            state.advance_epoch(db, now.epoch + 1)
+        self._snapshot = None
+        self._delete(keep=self._state())
+        self.catch_up()
+
+    def is_intact(self) -> bool:
+        """Whether every file matches the checksum in its footer."""
+        from postkeep.store.locks import file_lock
+
+        self.catch_up()
+        with file_lock(self._root / "lock", wait=True):
+            return all(map(_matches_footer, self._folder(self._state()).glob("?" * 32 + ".*")))
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self._root.rglob("*") if path.is_file())
+
+    def _state(self) -> state.State:
+        with self._store.read() as db:
+            return state.get(db)
+
+    def _folder(self, now: state.State) -> Path:
+        return self._root / f"lexical-{entries.FORMAT}-{now.store_id}-{now.generation}-{now.epoch}"
+
+    def _healing(self, work: Callable[[], T]) -> T:
+        for last_try in (False, True):
+            try:
+                return work()
+            except BaseException as error:
+                # Tantivy reports a damaged file as a ValueError, or by a panic, which is no Exception.
+                if not (isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException"):
+                    raise
+                if last_try or "os error 28" in str(error) or getattr(error, "errno", None) == 28:
+                    raise StoreError(
+                        f"The search index in {self._root} cannot be written or read ({type(error).__name__}). "
+                        "Check the disk's free space and the folder's permissions; no mail is lost."
+                    ) from error
+                _log.warning("The search index is damaged, and is being built again.")
+                self._snapshot = None
+                self._delete(keep=None)
+        raise AssertionError
+
+    def _delete(self, keep: state.State | None) -> None:
+        from postkeep.store.locks import file_lock
+
+        with file_lock(self._root / "lock", wait=True):
+            for folder in self._root.glob("lexical-*"):
+                if keep is None or folder != self._folder(keep):
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _current(self, complete: bool) -> Snapshot:
+        now, snapshot = self._state(), self._snapshot
+        folder = self._folder(now)
+        if snapshot and snapshot.name == folder.name and snapshot.position == now.head:
+            return snapshot
+        position = _read_position(folder)
+        if position is None or position.followed != now.head:
+            self._follow_to_head(now, complete or position is None or not position.built, no_progress)
+        with self._opening:
+            position, snapshot = _read_position(folder), self._snapshot
+            if position is not None:
+                if not (snapshot and snapshot.name == folder.name and snapshot.position == position.followed):
+                    snapshot = self._snapshot = Snapshot(_open(folder).searcher(), folder.name, position.followed)
+                return snapshot
+        return self._current(complete)  # the next epoch's was swapped in meanwhile
+
+    def _follow_to_head(self, now: state.State, wait: bool, progress: Progress) -> None:
+        from postkeep.store.locks import file_lock
+
+        folder, start, fresh = self._folder(now), None, False
+        while True:
+            with file_lock(self._root / "lock", wait=wait) as held:
+                latest = self._state()
+                if not held or latest.epoch > now.epoch:
+                    return
+                position = _read_position(folder)
+                if position is None or position.followed > latest.head:  # or the store was put back to an older copy
+                    position, fresh = _create(folder, latest.head), latest.epoch == now.epoch
+                start = position.followed if start is None else start
+                if position.followed >= now.head:
+                    break
+                position = self._follow_batch(folder, position, now)
+            progress("Indexing", min(position.followed, now.head) - start, now.head - start)
+        if fresh:
+            self._delete(keep=now)
+
+    def _follow_batch(self, folder: Path, position: _Position, now: state.State) -> _Position:
+        index = _open(folder)
+        highest = index.searcher().search(tantivy.Query.all_query(), 1, count=False, order_by_field="id").hits
+        last_id = highest[0][0] if highest else 0
+        writer = index.writer(_HEAP_BYTES, 1)
+        try:
+            followed, deadline = position.followed, time.monotonic() + _BATCH_SECONDS
+            while followed < now.head and time.monotonic() < deadline:
+                with self._store.read() as db:
+                    page = state.changes(db, followed, _PAGE)
+                    followed = page[-1].seq if len(page) == _PAGE else state.get(db).head
+                    changed = {each.message for each in page if each.kind == "added" or each.seq > position.horizon}
+                    for message in changed:
+                        if message <= last_id:
+                            writer.delete_documents_by_term("id", message)
+                    for entry in entries.load(db, sorted(changed), now.generation):
+                        writer.add_document(entry)
+                last_id = max(last_id, *changed, 0)
+            writer.commit()
+            return _write_position(folder, position._replace(followed=followed))
+        finally:
+            writer.wait_merging_threads()
+
+
+def _open(folder: Path) -> tantivy.Index:
+    index = tantivy.Index.open(str(folder))
+    index.config_reader("manual")
+    index.register_tokenizer("words", words.index_analyzer())
+    return index
+
+
+def _create(folder: Path, head: int) -> _Position:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    tantivy.Index(entries.SCHEMA, str(folder))
+    return _write_position(folder, _Position(0, head))
+
+
+def _read_position(folder: Path) -> _Position | None:
+    try:
+        return _Position(*map(int, json.loads((folder / "position").read_bytes())))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _write_position(folder: Path, position: _Position) -> _Position:
+    draft = folder / "position.new"
+    draft.write_text(json.dumps(position), encoding="ascii")
+    draft.replace(folder / "position")
+    return position
+
+
+def _matches_footer(path: Path) -> bool:
+    """A tantivy file ends with JSON that holds a CRC-32 of what precedes it, that JSON's length, and a magic number."""
+    try:
+        with path.open("rb") as file:
+            file.seek(-8, 2)
+            (length,) = struct.unpack("<I4x", file.read())
+            left = file.seek(-8 - length, 2)
+            expected, found = json.loads(file.read(length))["crc"], 0
+            file.seek(0)
+            while chunk := file.read(min(left, 1 << 20)):
+                found, left = zlib.crc32(chunk, found), left - len(chunk)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return bool(found == expected)

@@ -1,0 +1,238 @@
+"""A query's tree as index queries, within what the caller may see.
+
+Account, folder and flag filters hold on one and the same occurrence. The index has few distinct places (a folder with
+its flags), so those filters are decided here for each place, and the index is asked only for the places that pass.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+
+from msgspec import Struct
+from tantivy import FieldType, Query
+
+from postkeep.errors import QueryError
+from postkeep.search import clauses, entries
+from postkeep.search.clauses import Clause
+from postkeep.search.matching import Matcher, Pattern, telling_parts
+from postkeep.search.query import All, Either, Fact, Leaf, Node, Not, Placed, Range, Words, leaves
+from postkeep.search.snapshot import Snapshot
+from postkeep.store import places
+from postkeep.store.folders import StoredFolder
+from postkeep.store.places import Place
+
+_ADDRESS = re.compile(r"<?([^@\s<>*]+@[^@\s<>*]+\.[^@\s<>*]+)>?")
+_PEOPLE = ("from", "to", "cc", "bcc")
+_FLAGS = {"read": places.SEEN, "unread": places.SEEN, "flagged": places.FLAGGED, "gone": places.GONE}
+
+
+class Bounds(Struct, frozen=True):
+    """What a query is answered within."""
+
+    folders: dict[int, StoredFolder]  # the only ones that exist for this caller
+    hidden: Clause
+    languages: tuple[str, ...]
+    own_addresses: Callable[[], Collection[str]]
+    thread: Callable[[str], list[int]]  # the messages of a thread, by its id or by one of theirs
+    everything: bool = False  # junk, trash and drafts count without being asked for
+
+
+class Plan:
+    def __init__(self, tree: All, snapshot: Snapshot, bounds: Bounds) -> None:
+        self.snapshot = snapshot
+        self.bounds = bounds
+        self.matcher = Matcher(snapshot, bounds.languages)
+        self._leaves = list(leaves(tree))
+        self._asked = [leaf for leaf, negated in self._leaves if isinstance(leaf, Placed) and not negated]
+        self._places = [place for place in snapshot.places() if place.folder in bounds.folders]
+        self.question = [node for node in tree.nodes if _is_bare(node) and isinstance(node, Words)]
+        rest = [node for node in tree.nodes if not _is_bare(node)]
+        self._by_place = All(tuple(node for node in rest if _has_place(node)))
+        self._by_message = self._clause(All(tuple(node for node in rest if not _has_place(node))), None)
+        self._words = clauses.every(map(self.matcher.match, self.question))
+
+    @cached_property
+    def filters(self) -> Clause:
+        """All of the query but its bare words."""
+        return self._within(filter(self._admits, self._places))
+
+    @cached_property
+    def complete(self) -> Clause:
+        """The messages that match with every word."""
+        return clauses.every([self._words, self.filters])
+
+    @cached_property
+    def parts(self) -> list[Words]:
+        return telling_parts(self.question)
+
+    @cached_property
+    def partial(self) -> Clause:
+        """The messages that match with only some of the words."""
+        return clauses.every([clauses.some(map(self.matcher.match, self.parts)), self.filters], unless=[self._words])
+
+    @property
+    def hidden_junk(self) -> Clause:
+        """The messages that would match if they were not junk."""
+        junk = (place for place in self._places if self._is_junk(place) and not self._admits(place))
+        return clauses.every([self._words, self._within(junk)], unless=[self.filters])
+
+    @property
+    def waiting(self) -> Clause:
+        """The messages that cannot be searched until they have been redacted again."""
+        tags = (
+            tag for tag in self.snapshot.tags(entries.WAITING) if entries.tag_place(tag).folder in self.bounds.folders
+        )
+        return clauses.every([clauses.tagged(tags)], unless=[self.bounds.hidden])
+
+    def in_folder(self, folder: int) -> Clause:
+        """The messages that match through an occurrence in this folder."""
+        there = (place for place in self._places if place.folder == folder and self._admits(place))
+        return clauses.every([self._words, self._within(there)])
+
+    @property
+    def is_scored(self) -> bool:
+        return bool(self._sought)
+
+    def patterns(self, *, partial: bool) -> list[Pattern]:
+        """What to highlight in a hit."""
+        sought = [node for node in self._sought if not (partial and node in self.question)]
+        return list(filter(None, map(self.matcher.pattern, sought + self.parts * partial)))
+
+    @cached_property
+    def _sought(self) -> list[Words]:
+        wanted = (leaf for leaf, negated in self._leaves if not negated)
+        return [leaf for leaf in wanted if isinstance(leaf, Words) and leaf.field in (None, "subject")]
+
+    def _within(self, chosen: Iterable[Place]) -> Clause:
+        groups: dict[tuple[object, ...], list[Place]] = defaultdict(list)
+        asked = [leaf for leaf, _ in leaves(self._by_place) if isinstance(leaf, Placed)]
+        for place in chosen:
+            account = self.bounds.folders[place.folder].account if asked else None
+            groups[account, *(self._holds(leaf, place) for leaf in asked)].append(place)
+        outright, conditional = [], []
+        for group in groups.values():
+            condition = self._clause(self._by_place, group[0])
+            if condition is True:
+                outright += group
+            elif condition is not False:
+                conditional.append(clauses.every([condition, _at(group)]))
+        everywhere = len(outright) == len(self.snapshot.places()) and not self.snapshot.tags(entries.WAITING)
+        placed = everywhere or clauses.some([_at(outright), *conditional])
+        return clauses.every([self._by_message, placed], unless=[self.bounds.hidden])
+
+    def _is_junk(self, place: Place) -> bool:
+        return place.is_junk(self.bounds.folders[place.folder])
+
+    def _admits(self, place: Place) -> bool:
+        role = self.bounds.folders[place.folder].role
+        if self.bounds.everything or not (
+            self._is_junk(place) or role in ("trash", "drafts") or place.bits & places.DRAFT
+        ):
+            return True
+        return any(leaf.name in ("in", "folder", "label") and self._holds(leaf, place) for leaf in self._asked)
+
+    def _holds(self, leaf: Placed, place: Place) -> bool:
+        folder = self.bounds.folders[place.folder]
+        match leaf.name, leaf.value:
+            case "account", name:
+                return folder.account.casefold() == name.casefold()
+            case "folder" | "label", name:
+                return self._is_named(folder, name)
+            case "is", flag:
+                return bool(place.bits & _FLAGS[flag]) != (flag == "unread")
+            case "in", "anywhere":
+                return True
+            case "in", "junk":
+                return self._is_junk(place)
+            case "in", "drafts":
+                return folder.role == "drafts" or bool(place.bits & places.DRAFT)
+        return folder.role == leaf.value and (
+            self.bounds.everything or folder.role == "trash" or not self._is_junk(place)
+        )
+
+    def _is_named(self, folder: StoredFolder, name: str) -> bool:
+        """`Work/*` takes subfolders in. Gmail spells spaces and slashes in a label as hyphens."""
+        own, name = folder.name.casefold(), name.casefold()
+        if name.endswith("*"):
+            return own.startswith(name[:-1]) or own == name[:-1].rstrip("/")
+        return own == name or (name not in self._names and own.replace(" ", "-").replace("/", "-") == name)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {folder.name.casefold() for folder in self.bounds.folders.values()}
+
+    def _clause(self, node: Node, place: Place | None, negated: bool = False) -> Clause:
+        if isinstance(node, All):
+            return clauses.every(
+                (self._clause(child, place, negated) for child in node.nodes if not isinstance(child, Not)),
+                unless=(self._clause(child.node, place, not negated) for child in node.nodes if isinstance(child, Not)),
+            )
+        if isinstance(node, Either):
+            return clauses.some(self._clause(child, place, negated) for child in node.nodes)
+        if isinstance(node, Not):
+            return clauses.every([], unless=[self._clause(node.node, place, not negated)])
+        if isinstance(node, Placed):
+            assert place is not None
+            return self._placed(node, place, negated)
+        return self._leaf(node)
+
+    def _placed(self, leaf: Placed, place: Place, negated: bool) -> Clause:
+        if self._holds(leaf, place):
+            return True
+        # `-label:a` and `label:a label:b` speak of the message's other copies in the account too.
+        labelled = leaf.name == "label" and any(
+            each.name == "label" and self._holds(each, place) for each in self._asked
+        )
+        if not (labelled or (negated and leaf.name in ("in", "folder", "label"))):
+            return False
+        folders = self.bounds.folders
+        account = folders[place.folder].account
+        return _at(
+            other for other in self._places if folders[other.folder].account == account and self._holds(leaf, other)
+        )
+
+    def _leaf(self, leaf: Leaf) -> Clause:
+        match leaf:
+            case Words(text, field) if field in _PEOPLE and text.lower() == "me" and not leaf.quoted:
+                if not (addresses := self.bounds.own_addresses()):
+                    raise QueryError('`me` is not known yet. Put me = ["you@example.com"] at the top of config.toml.')
+                return clauses.tagged(f"{field}:{address}" for address in addresses)
+            case Words(text, field) if field in _PEOPLE and (address := _ADDRESS.fullmatch(text)):
+                return clauses.tagged([f"{field}:{address[1].lower()}"])
+            case Words(_, field):
+                matched = self.matcher.match(leaf)
+                return matched if field in (None, "subject") else clauses.unscored(matched)
+            case Range("date", low, high):  # undated mail has the date 0, and is neither before nor after anything
+                return _range(
+                    "date", max(low or 0, 1) << entries.TIE_BITS, None if high is None else high << entries.TIE_BITS
+                )
+            case Range(field, low, high):
+                return _range(field, low or 0, high)
+            case Fact("thread", thread):
+                return clauses.among(self.bounds.thread(thread))
+            case Fact("rfc822msgid", message_id):
+                return clauses.tagged([entries.message_id_tag(message_id)])
+            case Fact("redacted", "any"):
+                return clauses.tagged(self.snapshot.tags("redacted:"))
+        assert isinstance(leaf, Fact)
+        return clauses.tagged([f"{leaf.name}:{leaf.value.lower()}"])
+
+
+def _is_bare(node: Node) -> bool:
+    return isinstance(node, Words) and node.field is None and not node.quoted
+
+
+def _has_place(node: Node) -> bool:
+    return any(isinstance(leaf, Placed) for leaf, _ in leaves(node))
+
+
+def _at(some: Iterable[Place]) -> Clause:
+    return clauses.tagged(map(entries.place_tag, some))
+
+
+def _range(field: str, low: int, high: int | None) -> Clause:
+    if high is not None and high <= low:
+        return False
+    last = (1 << 62) if high is None else high - 1
+    return clauses.unscored(Query.range_query(entries.SCHEMA, field, FieldType.Integer, low, last))

@@ -1,0 +1,69 @@
+"""The lexical index as it stood at one moment, with what is worth remembering for as long as it stands."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from tantivy import Query, Searcher
+
+from postkeep.search import entries, words
+from postkeep.store.places import Place
+
+T = TypeVar("T")
+
+_REMEMBERED = 4096
+_STEMMED_FIELDS = ("subject", "body", "quoted", "documents")
+
+
+class Snapshot:
+    def __init__(self, searcher: Searcher, name: str, position: int) -> None:
+        self.searcher = searcher
+        self.name = name
+        self.position = position
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        try:
+            found: T = self._remembered[key]
+        except KeyError:
+            if len(self._remembered) > _REMEMBERED:
+                self._remembered = {}
+            found = self._remembered[key] = compute()
+        return found
+
+    def tags(self, prefix: str) -> list[str]:
+        """Tags of replaced entries may be among them."""
+        return self.remember(prefix, lambda: [tag for tag, _ in self.searcher.terms_with_prefix("tags", prefix)])
+
+    def places(self) -> list[Place]:
+        return self.remember(Place, lambda: list(map(entries.tag_place, self.tags("at:"))))
+
+    def count(self, query: Query) -> int:
+        counted = self.searcher.search(query, 1, count=True, order_by_field="size")  # ordering spares the scoring
+        return int(counted.count)  # type: ignore[attr-defined]
+
+    def ids(self, query: Query) -> list[int]:
+        """Every match, newest first."""
+        found = self.searcher.search(query, max(1, self.count(query)), count=False, order_by_field="date")
+        return self.numbers("id", found.hits)
+
+    def numbers(self, field: str, hits: list[tuple[Any, Any]]) -> list[int]:
+        found: list[Any] = self.searcher.fast_field_values(field, [address for _, address in hits])
+        return found
+
+    def forms(self, term: str, field: str, languages: tuple[str, ...]) -> dict[str, int]:
+        """The terms in a field that share a stem with `term`, and in how many messages each stands."""
+        if not (languages and field in _STEMMED_FIELDS and len(term) > 2 and term.isalpha()):
+            frequency = self.searcher.doc_freq(field, term)
+            return {term: frequency} if frequency else {}
+        return self.remember((term, field, languages), lambda: self._forms(term, field, languages))
+
+    def _forms(self, term: str, field: str, languages: tuple[str, ...]) -> dict[str, int]:
+        found = {}
+        for language in languages:
+            [stem] = words.stems([term], language)
+            # A stem's last letter may differ from its words', as in happi and happy, or hope and hoping.
+            start = stem[:-1] if len(stem) > 3 and stem[-1] in "eil" else stem
+            near = dict(self.searcher.terms_with_prefix(field, start if term.startswith(start) else term[:3]))
+            shared = zip(near, words.stems(list(near), language), strict=True)
+            found.update({form: near[form] for form, its_stem in shared if its_stem == stem})
+        return found

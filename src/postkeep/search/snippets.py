@@ -1,0 +1,117 @@
+"""Finding a query's words in redacted text, and the stretch of it that shows most of them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from os.path import commonprefix
+from typing import NamedTuple
+
+from postkeep.redact import PLACEHOLDER
+from postkeep.search import words
+from postkeep.search.matching import Pattern
+
+WIDTH = 200
+_LEAD = 50  # characters shown before the first match
+_ENOUGH = 6  # places looked at for each word
+_TRIES = 500
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_TERM = re.compile(rf"{words.UNSPACED_RUN.pattern[:-1]}|(?:(?!{words.UNSPACED_RUN.pattern[:-1]})[^\W_])+")
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    pattern: int
+
+
+class _Folded:
+    """A text spelled as terms are, with the way back to its own offsets."""
+
+    def __init__(self, text: str) -> None:
+        self._marks, self._shifts = [0], [0]
+        self.text = (text if text.isascii() else _NOT_ASCII.sub(self._fold, text)).lower()
+
+    def _fold(self, run: re.Match[str]) -> str:
+        folded = list(map(words.fold_char, run[0]))
+        for at, spelling in enumerate(folded, run.start()):
+            if len(spelling) != 1:
+                self._shifts.append(self._shifts[-1] + len(spelling) - 1)
+                self._marks.append(at + 1 + self._shifts[-1])
+        return "".join(folded)
+
+    def offset(self, at: int) -> int:
+        return at - self._shifts[bisect_right(self._marks, at) - 1]
+
+
+def find(text: str, patterns: list[Pattern]) -> list[Match]:
+    if not patterns or not text:
+        return []
+    folded = _Folded(text)
+    return sorted(
+        Match(folded.offset(start), folded.offset(end), number)
+        for number, pattern in enumerate(patterns)
+        for start, end in _spans(folded.text, pattern)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _opening(forms: frozenset[str]) -> str:
+    return commonprefix(list(forms)).rstrip("*")  # noqa: RUF071
+
+
+def _spans(text: str, pattern: Pattern) -> Iterator[tuple[int, int]]:
+    opening, at, found = _opening(pattern[0]), -1, 0
+    for _ in range(_TRIES):
+        at = text.find(opening, at + 1)
+        if at < 0 or found == _ENOUGH:
+            return
+        before = _TERM.match(text, at - 1) if at else None
+        if (before is None or before.end() == at) and (end := _end(text, at, pattern)):
+            found += 1
+            yield at, end
+
+
+def _end(text: str, at: int, pattern: Pattern) -> int | None:
+    for forms in pattern:
+        term = _TERM.search(text, at)
+        if term is None or not (
+            term[0] in forms or (f"{_opening(forms)}*" in forms and term[0].startswith(_opening(forms)))
+        ):
+            return None
+        at = term.end()
+    return at
+
+
+def variety(matches: list[Match]) -> int:
+    return len({match.pattern for match in matches})
+
+
+def excerpt(text: str, matches: list[Match]) -> str:
+    """One line around the richest run of matches, or from the top. It cuts no placeholder in two."""
+    start, richest = 0, 0
+    for number, first in enumerate(matches):
+        shown = len({each.pattern for each in matches[number : number + 24] if each.end <= first.start + WIDTH - _LEAD})
+        if shown > richest:
+            start, richest = max(0, first.start - _LEAD), shown
+    lead = _LEAD if start else 0
+    if start:
+        start += len(re.match(r"(?:\S{0,40}\s)?", text[start : start + _LEAD])[0])  # type: ignore[index]
+    end = start + WIDTH
+    if end < len(text):
+        end = max(text.rfind(" ", start + lead, end), text.rfind("\n", start + lead, end), end - 30)
+    for placeholder in PLACEHOLDER.finditer(text, max(0, start - 80), end + 80):
+        if placeholder.start() < start < placeholder.end():
+            start = placeholder.start()
+        if placeholder.start() < end < placeholder.end():
+            end = placeholder.end()
+    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+
+
+def apart(matches: list[Match]) -> list[Match]:
+    """Without those that overlap an earlier one."""
+    kept: list[Match] = []
+    for match in matches:
+        if not kept or match.start >= kept[-1].end:
+            kept.append(match)
+    return kept

@@ -1,0 +1,89 @@
+"""Text to index terms, the same for mail and for queries.
+
+Terms are folded for case and accents, and are not stemmed. A query stems by looking up the other forms of its words,
+which keeps prefixes and `forget` exact, and lets the language change without a new index. Scripts that use no spaces
+are indexed a character at a time and searched as phrases, so a word of any length is found.
+"""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+_LONGEST_TERM = 130  # bytes: a SHA-512 in hex still fits
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+_EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
+# What tantivy's own folding, which knows only Latin letters, leaves undone.
+_FOREIGN = re.compile("[\u0130\u0300-\u1dff\u1f00-\u1fff\u2600-\u27bf\u2e80-\U0010ffff]+")
+_MARKS = re.compile("(?<![иИ])[\u0300-\u036f]+|[\u0591-\u05c7\u064b-\u0652]+")  # й is a letter of its own
+_IS_EMOJI = re.compile(f"[{_EMOJI}]")
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+
+
+def _folding(*first: Filter) -> TextAnalyzerBuilder:
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    for step in (*first, Filter.lowercase(), Filter.ascii_fold()):
+        builder = builder.filter(step)
+    return builder
+
+
+def index_analyzer() -> TextAnalyzer:
+    return _folding(Filter.remove_long(_LONGEST_TERM)).build()
+
+
+class _Analyzers(threading.local):
+    """An analyzer serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self.plain = _folding().build()
+        self.stemmers: dict[str, TextAnalyzer] = {}
+
+    def stemmer(self, language: str) -> TextAnalyzer:
+        if language not in self.stemmers:
+            builder = TextAnalyzerBuilder(Tokenizer.whitespace())
+            self.stemmers[language] = builder.filter(Filter.stemmer(language)).build()
+        return self.stemmers[language]
+
+
+_analyzers = _Analyzers()
+
+
+def _fold_foreign(run: re.Match[str]) -> str:
+    text = unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", run[0]))).casefold()
+    text = UNSPACED_RUN.sub(lambda unspaced: f" {' '.join(unspaced[0])} ", text)
+    return _IS_EMOJI.sub(lambda emoji: f" emoji{ord(emoji[0]):x} ", text)
+
+
+def prepare(text: str) -> str:
+    """What to give the index for this text."""
+    return text if text.isascii() else _FOREIGN.sub(_fold_foreign, text)
+
+
+def terms(text: str) -> list[str]:
+    return _analyzers.plain.analyze(prepare(text))
+
+
+@lru_cache(maxsize=8192)
+def fold_char(char: str) -> str:
+    """A character as terms spell it. Anything that is no part of a term is a space."""
+    return "".join(terms(char)) or ("" if _MARKS.match(char) else " ")
+
+
+def stems(some: list[str], language: str) -> list[str]:
+    return _analyzers.stemmer(language).analyze(" ".join(some))
+
+
+_FILLERS = """
+    a about according after am an and any are as at be been before being but by can could did do does for from had has
+    have he her him his how i if in into is it its me my no not of on or our s she should so such than that the their
+    them then there these they this those to us was we were what when where which who whom whose why will with would
+    you your
+"""
+_IS_FILLER = frozenset(_FILLERS.split())
+
+
+def is_filler(term: str) -> bool:
+    """Whether a term says too little to make a message a partial match by itself."""
+    return term in _IS_FILLER
