@@ -1,0 +1,125 @@
+"""Reading the attachments that wait, each content once, in a worker with limits on time and memory."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import NamedTuple
+
+from postkeep.config import Config
+from postkeep.errors import NotFoundError, ScannerError
+from postkeep.extract import mime
+from postkeep.ingest import reader
+from postkeep.ingest.deriving import has_struck_out
+from postkeep.ingest.workers import WorkerLostError, Workers
+from postkeep.model import Attachment, Document, DocumentStatus
+from postkeep.redact import RedactedDocument, Redactor
+from postkeep.store import blobs, documents, messages, raws, state
+from postkeep.store.database import Database
+
+UNREAD = state.Stamp(1, 0)  # only what has never been read is older than this
+
+_BATCH = 64
+_BYTES_IN_FLIGHT = 64_000_000
+_TEXT_PER_COMMIT = 16_000_000
+
+
+class _Job(NamedTuple):
+    attachment: Attachment
+    data: bytes | None  # None if the mail that carries it is damaged
+
+
+def read_waiting(store: Database, workers: Workers, config: Config, stamp: state.Stamp, older_than: state.Stamp) -> int:
+    """Read one batch, and return how many attachments that was."""
+    with store.read() as db:
+        waiting = documents.stale(db, older_than, _BATCH)
+    finished: list[list[RedactedDocument]] = []
+    try:
+        for found in _Reading(store, workers, config).results(_jobs(store, waiting)):
+            finished.append(found)
+            if sum(len(page) for some in finished for each in some for page in each.pages) > _TEXT_PER_COMMIT:
+                _commit(store, stamp, finished)
+    except ScannerError:
+        _commit(store, stamp, finished)
+        raise
+    _commit(store, stamp, finished)
+    return len(waiting)
+
+
+def _jobs(store: Database, waiting: list[tuple[str, int]]) -> Iterator[_Job]:
+    by_message = defaultdict(set)
+    for key, message in waiting:
+        by_message[message].add(key)
+    for message, keys in by_message.items():
+        with suppress(blobs.DamagedError, NotFoundError, KeyError):
+            with store.read() as db:
+                raw = raws.read(db, messages.get(db, [message])[message].raw)
+            for attachment, data in mime.attachments(raw):
+                if (key := documents.key_of(attachment.digest)) in keys:
+                    keys.remove(key)
+                    yield _Job(attachment, data)
+        for key in keys:
+            yield _Job(Attachment("", "", 0, bytes.fromhex(key)), None)
+
+
+class _Reading:
+    def __init__(self, store: Database, workers: Workers, config: Config) -> None:
+        self._store = store
+        self._workers = workers
+        self._config = config
+
+    def results(self, jobs: Iterator[_Job]) -> Iterator[list[RedactedDocument]]:
+        pending: deque[tuple[_Job, Future[list[RedactedDocument]]]] = deque()
+        for job in jobs:
+            if job.data is None:
+                yield self._failed(job, "the stored message is damaged")
+                continue
+            pending.append((job, self._submit(job)))
+            while (
+                len(pending) > 4 * self._workers.count
+                or sum(each.attachment.size for each, _ in pending) > _BYTES_IN_FLIGHT
+            ):
+                yield self._result(*pending.popleft())
+        while pending:
+            yield self._result(*pending.popleft())
+
+    def _submit(self, job: _Job) -> Future[list[RedactedDocument]]:
+        limits, settings = self._config.documents, self._config.redaction
+        return self._workers.submit(
+            reader.read_attachment, job.data, job.attachment.filename, limits, settings,
+            timeout=limits.timeout, memory_mb=limits.memory_mb,
+        )  # fmt: skip
+
+    def _result(self, job: _Job, future: Future[list[RedactedDocument]], tries: int = 3) -> list[RedactedDocument]:
+        try:
+            return future.result()
+        except WorkerLostError as error:
+            if error.may_pass and tries > 1:
+                return self._result(job, self._submit(job), tries - 1)
+            return self._failed(job, str(error))
+        except ScannerError:
+            if has_struck_out(self._store, self._config.redaction, documents.key_of(job.attachment.digest)):
+                return self._failed(job, reader.WITHHELD)
+            raise
+
+    def _failed(self, job: _Job, reason: str) -> list[RedactedDocument]:
+        attachment = job.attachment
+        document = Document(
+            attachment.digest, "", "application/octet-stream", attachment.size, DocumentStatus.FAILED, reason=reason
+        )
+        return [Redactor(reader.without_sidecar(self._config.redaction)).document(document)]
+
+
+def _commit(store: Database, stamp: state.Stamp, finished: list[list[RedactedDocument]]) -> None:
+    if not finished:
+        return
+    with store.write() as db:
+        state.require_generation(db, stamp.generation)
+        changed = []
+        for found in finished:
+            if before := documents.by_key(db, documents.key_of(found[0].digest)):  # else it was forgotten meanwhile
+                changed += documents.put(db, stamp, found)
+                if before.generation:
+                    state.owe_erasure(db)
+        state.log(db, "redacted", changed)
+    finished.clear()

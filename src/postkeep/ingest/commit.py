@@ -1,0 +1,171 @@
+"""Writing one batch: raw bytes, envelope, occurrence, thread, text and change log, in the caller's one transaction.
+
+What is new is decided here, under the write lock, so that two processes bringing the same mail store it once.
+"""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from postkeep.ingest import threads
+from postkeep.ingest.deriving import Derived
+from postkeep.ingest.tally import Tally
+from postkeep.model import Folder, Problem, SourceDescriptor
+from postkeep.store import (
+    blobs,
+    documents,
+    extractions,
+    folders,
+    forgetting,
+    messages,
+    occurrences,
+    problems,
+    raws,
+    state,
+)
+from postkeep.store.database import Session
+from postkeep.store.occurrences import Occurrence
+
+
+@dataclass(slots=True, eq=False)
+class Copy:
+    descriptor: SourceDescriptor
+    key: str  # of its message
+    digest: bytes
+    derived: Derived | None = None  # only for the first copy of a message that the store did not have
+    message: int = 0
+    raw: int = 0
+
+
+def commit(db: Session, stamp: state.Stamp, items: list[Copy | Problem], *, revive: bool) -> Tally:
+    state.require_generation(db, stamp.generation)
+    tally = Tally()
+    copies = [item for item in items if isinstance(item, Copy)]
+    keys = [copy.key for copy in copies]
+    if revive:
+        forgetting.revive(db, keys)
+    known, forgotten = messages.ids_by_key(db, keys), forgetting.forgotten(db, keys)
+    stored_raws = raws.by_digest(db, list(known.values()))
+    firsts = {
+        copy.key: copy for copy in reversed(copies) if copy.derived and not (copy.key in known or copy.key in forgotten)
+    }
+    new = [copy for copy in copies if firsts.get(copy.key) is copy]
+    known.update(zip((copy.key for copy in new), db.new_ids("messages", len(new)), strict=True))
+    kept = []
+    for item in items:
+        if isinstance(item, Problem):
+            tally.note(item)
+            continue
+        source = item.descriptor.provenance
+        if item.key in known:
+            item.message = known[item.key]
+            kept.append(item)
+            tally.counts[
+                source.account, source.folder.name, "stored" if firsts.get(item.key) is item else "duplicate"
+            ] += 1
+            tally.last_id = item.key
+        else:
+            key = item.descriptor.key or item.key
+            tally.note(Problem("skipped", source.account, source.folder.name, key, problems.FORGOTTEN))
+    _add_raws(db, kept, stored_raws)
+    _add_messages(db, stamp, new)
+    placed = _place(db, kept)
+    problems.record(db, tally.problems)
+    tally.withheld = [copy.key for copy in new if copy.derived and copy.derived.withheld]
+    added = dict.fromkeys(copy.message for copy in new)
+    state.log(db, "added", added)
+    state.log(db, "placed", (message for message in placed if message not in added))
+    return tally
+
+
+def _add_raws(db: Session, copies: list[Copy], stored: dict[bytes, int]) -> None:
+    missing = {copy.digest: copy for copy in reversed(copies) if copy.digest not in stored}
+    order = [copy for copy in copies if missing.get(copy.digest) is copy]
+    stored.update(zip((copy.digest for copy in order), db.new_ids("raws", len(order)), strict=True))
+    for copy in copies:
+        copy.raw = stored[copy.digest]
+    raws.add(
+        db,
+        [
+            raws.Raw(
+                copy.raw,
+                copy.message,
+                copy.digest,
+                copy.derived.compressed if copy.derived else blobs.compress(copy.descriptor.raw),
+            )
+            for copy in order
+        ],
+    )
+
+
+def _add_messages(db: Session, stamp: state.Stamp, copies: list[Copy]) -> None:
+    new = [(copy, copy.derived) for copy in copies if copy.derived]
+    arrivals = [
+        threads.Arrival(
+            copy.key,
+            derived.clues,
+            copy.descriptor.provenance.thread_key,
+            copy.descriptor.received if derived.date is None else derived.date,
+            derived.envelope,
+        )
+        for copy, derived in new
+    ]
+    messages.add(
+        db,
+        [
+            messages.Message(
+                copy.message,
+                copy.key,
+                copy.raw,
+                thread,
+                topic,
+                arrival.date,
+                len(copy.descriptor.raw),
+                arrival.envelope,
+            )
+            for (copy, _), arrival, (thread, topic) in zip(new, arrivals, threads.assign(db, arrivals), strict=True)
+        ],
+    )
+    extractions.put(
+        db, stamp, [(copy.message, derived.extraction, derived.withheld) for copy, derived in new], new=True
+    )
+    documents.attach(db, [(copy.message, each) for copy, derived in new for each in derived.attachments])
+
+
+def _place(db: Session, copies: list[Copy]) -> list[int]:
+    """Record each copy's occurrences, and return the messages whose placement that changes."""
+    wanted: dict[tuple[str, Folder], dict[str, Copy]] = defaultdict(dict)
+    for copy in copies:
+        descriptor = copy.descriptor
+        for folder in (descriptor.provenance.folder, *descriptor.labels):
+            wanted[descriptor.provenance.account, folder][descriptor.key or f"#{copy.raw}"] = copy
+    changed: list[int] = []
+    for (account, folder), keyed in wanted.items():
+        changed += _place_in(db, folders.ensure(db, account, folder), keyed)
+        if problems.any_in(db, account, folder.name):
+            names = [copy.descriptor.key or copy.key for copy in keyed.values()]
+            problems.clear(db, account, folder.name, names)
+    return changed
+
+
+def _place_in(db: Session, folder: int, keyed: dict[str, Copy]) -> list[int]:
+    existing = occurrences.by_key(db, folder, list(keyed))
+    now, added, updated, changed = int(time.time()), [], [], []
+    for key, copy in keyed.items():
+        descriptor, source = copy.descriptor, copy.descriptor.provenance
+        flags, old = occurrences.join_flags(descriptor.flags), existing.get(key)
+        if old and old.message == copy.message:
+            if (old.flags, old.gone) != (flags, 0):
+                updated.append(old._replace(flags=flags, gone=0))
+                changed.append(old.message)
+            continue
+        if old:  # the source has given this key to other mail, so the earlier mail is gone from it
+            updated.append(old._replace(key=f"#gone:{old.id}", gone=1))
+            changed.append(old.message)
+        how = (descriptor.source_type, source.protocol, source.message_key, source.thread_key, now)
+        added.append((folder, key, copy.message, copy.raw, flags, 0, int(descriptor.arrived), *how))
+        changed.append(copy.message)
+    occurrences.replace(db, updated)
+    ids = db.new_ids("occurrences", len(added))
+    occurrences.add(db, [Occurrence(number, *row) for number, row in zip(ids, added, strict=True)])
+    return changed

@@ -1,0 +1,131 @@
+"""Running the redacting reader over batches, in workers, so that a bad message costs only itself.
+
+Promise: redaction fails closed. A batch ends at the message that a scanner could not answer for. Only when that has
+happened three times, while the scanner answered for other text, is the message let through with its text withheld.
+"""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from postkeep.config import Redaction
+from postkeep.errors import ScannerError
+from postkeep.extract import mime
+from postkeep.ingest import reader, threads
+from postkeep.ingest.identity import message_key
+from postkeep.ingest.workers import WorkerLostError, Workers
+from postkeep.model import Attachment
+from postkeep.redact import Redactor
+from postkeep.store import blobs, extractions, problems
+from postkeep.store.database import Database
+
+STRIKES = 3
+_INLINE_MESSAGES = 100  # starting a worker takes longer than reading these
+_INLINE_BYTES = 2_000_000
+
+
+class Derived(NamedTuple):
+    """All that is stored of a message, made ready in a worker so that the one writer has little to do."""
+
+    compressed: bytes  # the raw bytes, where they were asked for
+    envelope: bytes
+    date: int | None
+    clues: threads.Clues
+    extraction: extractions.Packed
+    attachments: list[Attachment]
+    withheld: bool
+
+
+Outcome = tuple[list[Derived], ScannerError | None]
+
+
+def derive(raws: list[bytes], read: reader.Reader, settings: Redaction, compress: bool) -> Outcome:
+    """As far as the scanners answer, with the error that stopped it."""
+    read_redacted = reader.redacting(read, settings)
+    done: list[Derived] = []
+    for raw in raws:
+        try:
+            envelope, reading = read_redacted(raw)
+        except ScannerError as error:
+            return done, error
+        done.append(
+            Derived(
+                blobs.compress(raw) if compress else b"",
+                blobs.pack(envelope),
+                envelope.date,
+                threads.clues(envelope),
+                extractions.pack(reading),
+                [each for each in reading.attachments if not each.decoration],
+                read is reader.read_withheld,
+            )
+        )
+    return done, None
+
+
+def has_struck_out(store: Database, settings: Redaction, key: str) -> bool:
+    """After a scanner failed on a message or document: whether it is time to go on without its text."""
+    try:
+        Redactor(settings).text(f"Is the scanner answering? {os.urandom(4).hex()}")
+    except ScannerError:
+        return False
+    with store.write() as db:
+        return problems.strike(db, key) >= STRIKES
+
+
+class Deriver:
+    def __init__(self, store: Database, workers: Workers, settings: Redaction, *, compress: bool) -> None:
+        self._store = store
+        self._workers = workers
+        self._settings = settings
+        self._compress = compress
+
+    def start(self, raws: list[bytes], *, alone: bool) -> Future[Outcome]:
+        """`alone` says that no other batch belongs to this job."""
+        if not raws or (alone and len(raws) <= _INLINE_MESSAGES and sum(map(len, raws)) <= _INLINE_BYTES):
+            finished: Future[Outcome] = Future()
+            try:
+                finished.set_result(derive(raws, mime.read, self._settings, self._compress))
+            except Exception:  # a worker will tell which message is at fault
+                return self._submit(raws, mime.read, self._settings)
+            return finished
+        return self._submit(raws, mime.read, self._settings)
+
+    def finish(self, raws: list[bytes], started: Future[Outcome]) -> Iterator[Derived]:
+        """One result a message, in order. Raises ScannerError at a message that has to wait for another run."""
+        while True:
+            try:
+                done, refusal = started.result()
+            except WorkerLostError:
+                done, refusal = self._singly(raws)
+            yield from done
+            if refusal is None:
+                return
+            refused, raws = raws[len(done)], raws[len(done) + 1 :]
+            if not has_struck_out(self._store, self._settings, message_key(refused)):
+                raise refusal
+            yield from self._submit([refused], reader.read_withheld, reader.without_sidecar(self._settings)).result()[0]
+            started = self.start(raws, alone=False)
+
+    def _submit(self, raws: list[bytes], read: reader.Reader, settings: Redaction) -> Future[Outcome]:
+        # A sidecar has a time limit of its own for each call.
+        timeout = 60 + sum(map(len, raws)) / 500_000 + (3600 if settings.presidio_url else 0)
+        return self._workers.submit(derive, raws, read, settings, self._compress, timeout=timeout)
+
+    def _singly(self, raws: list[bytes]) -> Outcome:
+        done: list[Derived] = []
+        for raw in raws:
+            one, refusal = self._stubbornly(raw)
+            done += one
+            if refusal:
+                return done, refusal
+        return done, None
+
+    def _stubbornly(self, raw: bytes) -> Outcome:
+        # Several whole tries, since a worker may also be killed from outside.
+        for read in (mime.read, mime.read, mime.read, reader.read_headers):
+            try:
+                return self._submit([raw], read, self._settings).result()
+            except WorkerLostError:
+                continue
+        return derive([raw], reader.read_nothing, self._settings, self._compress)

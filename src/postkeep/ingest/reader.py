@@ -1,0 +1,68 @@
+"""The redacting reader: the one seam through which all derived text passes.
+
+Promise: import, sync and backfill get text only from here, and nothing that a scanner has not finished gets past it.
+This module is pure, so that workers can run it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from postkeep.config import Documents, Redaction
+from postkeep.extract import mime
+from postkeep.model import Address, Envelope, Reading
+from postkeep.redact import RedactedDocument, RedactedReading, Redactor
+
+Reader = Callable[[bytes], Reading]
+
+UNREADABLE = "the body could not be read"
+WITHHELD = "the text is withheld, because a scanner keeps failing on it"
+
+
+class Read(NamedTuple):
+    envelope: Envelope  # as written
+    reading: RedactedReading
+
+
+def redacting(read: Reader, settings: Redaction) -> Callable[[bytes], Read]:
+    """Decorate a reader. The result raises ScannerError if a scanner cannot answer."""
+    redactor = Redactor(settings)
+
+    def read_redacted(raw: bytes) -> Read:
+        reading = read(raw)
+        envelope = reading.envelope
+        if envelope.references:  # threading's alone, and never served
+            reading = replace(reading, envelope=replace(envelope, references=()))
+        return Read(envelope, redactor.reading(reading))
+
+    return read_redacted
+
+
+def read_headers(raw: bytes) -> Reading:
+    """For a message whose body kills a worker."""
+    return Reading(mime.read_envelope(raw), defects=(UNREADABLE,))
+
+
+def read_nothing(raw: bytes) -> Reading:
+    """For a message whose very headers do."""
+    return Reading(Envelope(), defects=(UNREADABLE,))
+
+
+def read_withheld(raw: bytes) -> Reading:
+    """No text: only the date, id and addresses by which the owner can find the message."""
+    found = mime.read_envelope(raw)
+    to = tuple(Address("", each.address) for each in found.to)
+    bare = Envelope("", Address("", found.sender.address), to, date=found.date, offset=found.offset)
+    return Reading(replace(bare, message_id=found.message_id, references=found.references), defects=(WITHHELD,))
+
+
+def without_sidecar(settings: Redaction) -> Redaction:
+    return replace(settings, presidio_url=None)
+
+
+def read_attachment(data: bytes, filename: str, limits: Documents, settings: Redaction) -> list[RedactedDocument]:
+    """An attachment and the files inside it."""
+    from postkeep.extract.documents import read_documents
+
+    return list(map(Redactor(settings).document, read_documents(data, filename, limits)))

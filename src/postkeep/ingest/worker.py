@@ -1,0 +1,63 @@
+"""A worker process: it answers pickled calls on its standard input until that closes."""
+
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from postkeep.errors import PostkeepError
+
+
+@contextmanager
+def _memory_limit(megabytes: int) -> Iterator[None]:
+    """Only Linux enforces one."""
+    if not megabytes or sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    limit = min(each for each in (megabytes << 20, *before) if each != resource.RLIM_INFINITY)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def _end_with_parent(parent: int) -> None:
+    """A job that never returns would outlive a killed parent."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the answers
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    gc.set_threshold(20_000)
+    answers.write(b"!")
+    answers.flush()
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        function, arguments, megabytes = pickle.load(sys.stdin.buffer)
+        try:
+            with _memory_limit(megabytes):
+                answer = (True, function(*arguments))
+        except PostkeepError as error:
+            answer = (False, error)
+        except Exception as error:
+            answer = (False, type(error).__name__)
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
+        del arguments, answer
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""A pool of worker processes, each of which can be killed by itself.
+
+Workers are started as modules, not through `multiprocessing`, so that a script needs no `__main__` guard and nothing
+relies on fork. They write neither SQL nor any output, and end when the process that started them does.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from postkeep.errors import PostkeepError
+
+T = TypeVar("T")
+
+_MOST = 4  # more would only wait for the one process that writes
+_PIPE_BYTES = 1 << 20
+
+
+class WorkerLostError(PostkeepError):
+    """A job crashed its worker, or ran past its limits. The message is a fixed phrase."""
+
+    def __init__(self, reason: str, *, may_pass: bool = False) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass  # the worker died, and perhaps not of this job
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "postkeep.ingest.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # a parser's last words can quote mail
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            pipesize=_PIPE_BYTES,
+        )
+        self.kill = self._process.kill
+        self._ready = False
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, job: tuple[object, ...], timeout: float) -> tuple[bool, Any]:
+        assert self._process.stdin and self._process.stdout
+        # A worker that cannot start says nothing about the job, which must not be blamed for it.
+        self._ready = self._ready or bool(self._process.stdout.read(1))
+        if not self._ready and self._process.wait() < 0:
+            raise WorkerLostError("its worker was killed", may_pass=True)
+        if not self._ready:
+            raise PostkeepError(f"A worker process could not start. Check that {sys.executable} can import postkeep.")
+        watchdog = threading.Timer(timeout, self.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+            answer: tuple[bool, Any] = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            if watchdog.finished.wait(0.05):
+                raise WorkerLostError("reading it took too long") from None
+            raise WorkerLostError("reading it crashed or ran out of memory", may_pass=True) from None
+        finally:
+            watchdog.cancel()
+        return answer
+
+    def end(self) -> None:
+        self.kill()
+        with suppress(OSError), self._process:
+            pass
+
+
+class Workers:
+    def __init__(self) -> None:
+        self.count = min(_MOST, os.cpu_count() or 1)
+        self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="worker")
+        self._idle: list[_Worker] = []
+        self._every: set[_Worker] = set()
+        self._closed = False
+
+    def submit(self, function: Callable[..., T], *arguments: object, timeout: float, memory_mb: int = 0) -> Future[T]:
+        """Call a module-level function in a worker. The result raises WorkerLostError if that went wrong."""
+        return self._threads.submit(self._run, (function, arguments, memory_mb), timeout)
+
+    def _run(self, job: tuple[object, ...], timeout: float) -> Any:
+        worker = self._take()
+        try:
+            succeeded, answer = worker.call(job, timeout)
+        except BaseException:
+            self._dismiss(worker)
+            if self._closed:
+                raise PostkeepError("Postkeep is closing.") from None
+            raise
+        self._idle.append(worker)
+        if succeeded:
+            return answer
+        raise answer if isinstance(answer, PostkeepError) else WorkerLostError(f"reading it raised {answer}")
+
+    def _take(self) -> _Worker:
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).is_alive():
+                self._dismiss(worker)
+            return worker
+        worker = _Worker()
+        self._every.add(worker)
+        return worker
+
+    def _dismiss(self, worker: _Worker) -> None:
+        worker.end()
+        self._every.discard(worker)
+
+    def rest(self) -> None:
+        """End the workers that have nothing to do. They start again when needed."""
+        with suppress(IndexError):
+            while True:
+                self._dismiss(self._idle.pop())
+
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in list(self._every):
+            worker.kill()
+        self._threads.shutdown()
+        self.rest()
