@@ -1,0 +1,3 @@
+from postkeep.cli import main
+
+main()

@@ -1,0 +1,163 @@
+"""The shapes of what reads return, the same through every interface. Dates are ISO 8601 with an offset."""
+
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic, behind MCP and REST, refuses typing's before Python 3.12
+
+Mode = Literal["auto", "lexical", "semantic", "hybrid"]
+Sort = Literal["relevance", "date"]
+
+
+def iso_date(seconds: float | None, offset: int = 0) -> str | None:
+    """`offset` is in minutes east of UTC."""
+    if seconds is None:
+        return None
+    try:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=int(seconds))
+        return moment.astimezone(timezone(timedelta(minutes=offset))).isoformat()
+    except (ValueError, OverflowError):
+        return None
+
+
+class Address(TypedDict):
+    name: str
+    address: str
+
+
+_From = TypedDict("_From", {"from": Address})
+
+
+class Heading(_From):
+    id: str
+    message_id: str
+    thread_id: str
+    subject: str
+    date: str | None
+
+
+class Found(TypedDict):
+    """The attachment that a snippet is from."""
+
+    id: str
+    filename: str
+    page: int
+
+
+class Hit(Heading):
+    snippet: str
+    highlights: list[list[int]]  # the start and end, in the snippet, of each word that was asked for
+    score: float | None
+    partial: bool  # it lacks some of the words
+    folders: list[str]
+    unread: bool
+    gone: bool  # from its server
+    has_attachments: bool
+    document: NotRequired[Found]
+
+
+class SearchResult(TypedDict):
+    hits: list[Hit]
+    total: int  # all that paging reaches
+    complete: int  # those of them that have every word
+    next_offset: int | None
+    mode: Mode
+    hidden_junk: int
+    waiting: int  # messages that cannot be searched until they have been redacted again
+
+
+class Group(TypedDict):
+    key: str
+    count: int
+
+
+class CountResult(TypedDict):
+    count: int
+    groups: NotRequired[list[Group]]
+    hidden_junk: int
+    waiting: int
+
+
+class DocumentInfo(TypedDict):
+    id: str
+    filename: str
+    content_type: str
+    size: int
+    status: str
+    reason: NotRequired[str]
+    inside: NotRequired[str]  # the id of the attachment that holds it
+
+
+_Provenance = TypedDict("_Provenance", {"from": str})
+
+
+class Provenance(_Provenance):
+    providerType: str
+    providerProtocol: str
+    providerAccountKey: str
+    providerFolderKey: str
+    providerMessageKey: NotRequired[str]
+    providerThreadKey: NotRequired[str]
+    messageId: str
+    subject: str
+
+
+class Occurrence(TypedDict):
+    account: str
+    folder: str
+    flags: list[str]
+    gone: bool
+    provenance: Provenance
+
+
+class Verdict(TypedDict):
+    account: str
+    verdict: str
+    stage: str
+    score: float | None
+
+
+class Message(Heading):
+    to: list[Address]
+    cc: list[Address]
+    bcc: list[Address]
+    reply_to: list[Address]
+    size: int
+    text: str  # without trailing quoted history and signature
+    full_text: str
+    attachments: list[DocumentInfo]
+    occurrences: list[Occurrence]
+    spam: Verdict | None  # where accounts disagree, the one that says spam
+    defects: list[str]
+
+
+class Thread(TypedDict):
+    thread_id: str
+    messages: list[Message]  # oldest first
+    total: int
+    next_offset: int | None
+
+
+class ListedDocument(DocumentInfo):
+    messages: list[str]
+
+
+class DocumentList(TypedDict):
+    documents: list[ListedDocument]
+
+
+class DocumentText(ListedDocument):
+    text: str
+    pages: int
+    page: int | None  # the one that `text` is, or None for all
+
+
+class Change(TypedDict):
+    kind: Literal["added", "redacted", "erased"]
+    id: str
+
+
+class Changes(TypedDict):
+    changes: list[Change]
+    cursor: int
+    more: bool

@@ -1,0 +1,78 @@
+"""Who is asking, and which mail exists for them."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from postkeep.errors import ForbiddenError
+from postkeep.store import folders, occurrences
+from postkeep.store.database import Session
+from postkeep.store.folders import StoredFolder
+
+Grant = Literal["set_flags", "move_mail", "save_draft", "originals", "ingest"]
+GRANTS: tuple[Grant, ...] = get_args(Grant)
+
+
+class Scope(Struct, frozen=True):
+    caller: str
+    grants: tuple[Grant, ...] = ()
+    accounts: tuple[str, ...] = ()  # none means every account
+    hidden_folders: tuple[str, ...] = ()  # each `NAME` or `ACCOUNT:NAME`, with its subfolders
+
+    @property
+    def sees_everything(self) -> bool:
+        return not (self.accounts or self.hidden_folders)
+
+    def require(self, grant: Grant) -> None:
+        if grant not in self.grants:
+            raise ForbiddenError(f"This needs the `{grant}` grant, which only the owner can give.")
+
+
+OWNER = Scope("owner", GRANTS)
+
+
+class Sight(Struct, frozen=True):
+    """A scope, applied to the store at one moment."""
+
+    folders: dict[int, StoredFolder]
+    hidden: frozenset[int]  # messages: every one whose thread reaches into a hidden folder, since replies quote it
+
+
+def look(db: Session, scope: Scope) -> Sight:
+    every = folders.every(db)
+    closed = hidden_folders(every, folders.former_names(db), scope.hidden_folders) if scope.hidden_folders else set()
+    seen = {
+        number: folder
+        for number, folder in every.items()
+        if number not in closed and (not scope.accounts or folder.account in scope.accounts)
+    }
+    return Sight(seen, frozenset(occurrences.threads_touching(db, list(closed)) if closed else ()))
+
+
+def hidden_folders(every: dict[int, StoredFolder], former: list[tuple[int, str]], names: Iterable[str]) -> set[int]:
+    """The folders that have or had these names, and those below them. A name that fits none refuses access."""
+    known = [(folder, folder.name) for folder in every.values()] + [
+        (every[number], name) for number, name in former if number in every
+    ]
+    closed = set()
+    for name in names:
+        found = {
+            folder for folder, own in known if _is_within(own, name) or _is_within(f"{folder.account}:{own}", name)
+        }
+        if not found:
+            raise ForbiddenError(
+                "Access is refused, because a folder that this caller must not see is not in the store and so cannot "
+                "be hidden. The owner can compare `postkeep token list` and `[mcp]` in config.toml with the folders "
+                "in `postkeep status`."
+            )
+        closed |= found
+    return {
+        number
+        for number, folder in every.items()
+        if any(folder.account == top.account and _is_within(folder.name, top.name) for top in closed)
+    }
+
+
+def _is_within(name: str, top: str) -> bool:
+    return f"{name}/".casefold().startswith(f"{top.rstrip('/')}/".casefold())

@@ -1,0 +1,155 @@
+"""The store as one caller sees it, for one request.
+
+Promise: one way out. Every interface gets its results through a view, which applies the caller's scope and the egress
+guard. A message is checked against SQL before it leaves, so a stale index cannot show erased or hidden mail. Reads are
+local: nothing here contacts a mail server.
+"""
+
+import re
+from collections.abc import Callable, Collection
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from postkeep.access import results
+from postkeep.access.guard import Guard
+from postkeep.access.scope import Scope, Sight, look
+from postkeep.config import Config
+from postkeep.errors import NotFoundError
+from postkeep.model import Reading
+from postkeep.search import clauses, grouping, query
+from postkeep.search.entries import place_tag
+from postkeep.search.plan import Bounds, Plan
+from postkeep.search.snapshot import Snapshot
+from postkeep.store import documents, extractions, links, messages, occurrences, raws
+from postkeep.store.database import Session
+from postkeep.store.state import Stamp
+
+
+@dataclass(slots=True)
+class Mail:
+    """A message that the caller may see."""
+
+    row: messages.Message
+    reading: Reading  # redacted
+    occurrences: list[occurrences.Occurrence]  # only those in sight
+
+
+@dataclass
+class View:
+    db: Session
+    snapshot: Snapshot
+    scope: Scope
+    guard: Guard
+    config: Config
+    stamp: Stamp
+    head: int
+    read: Callable[[bytes], Reading]  # the redacting reader, for a message that waits for the backfill
+
+    @cached_property
+    def sight(self) -> Sight:
+        if self.head != self.snapshot.position:  # the index is behind, and its memory with it
+            return look(self.db, self.scope)
+        return self.snapshot.remember(self.scope, lambda: look(self.db, self.scope))
+
+    def plan(
+        self, text: str, *, everything: bool = False, stem: bool = True, folders: Collection[int] | None = None
+    ) -> Plan:
+        """`everything` takes junk, trash and drafts in. `folders` narrows which occurrences count."""
+        hidden = self.sight.hidden
+        bounds = Bounds(
+            {number: each for number, each in self.sight.folders.items() if folders is None or number in folders},
+            self.snapshot.remember(hidden, lambda: clauses.among(hidden)),
+            self.config.search.languages if stem else (),
+            lambda: self.own_addresses,
+            self.thread_members,
+            everything,
+        )
+        return Plan(query.parse(text), self.snapshot, bounds)
+
+    def matching(self, plan: Plan, among: Collection[int] | None = None) -> list[int]:
+        """Every message that matches with all its words, newest first."""
+        chosen = plan.complete if among is None else clauses.every([plan.complete, clauses.among(among)])
+        return self.snapshot.ids(clauses.query(chosen))
+
+    @cached_property
+    def own_addresses(self) -> frozenset[str]:
+        """Those configured, and those that wrote a fair share of the sent mail."""
+        configured = {address.lower() for address in self.config.me}
+        configured.update(address for account in self.config.accounts.values() for address in account.addresses)
+        sent = frozenset(number for number, folder in self.sight.folders.items() if folder.role == "sent")
+        return self.snapshot.remember(("senders", sent), lambda: self._senders(sent)) | configured
+
+    def _senders(self, folders: frozenset[int]) -> frozenset[str]:
+        there = clauses.tagged(place_tag(place) for place in self.snapshot.places() if place.folder in folders)
+        senders = grouping.commonest(self.snapshot, clauses.query(there), "sender", 100)
+        return frozenset(address for address, count in senders if address and count * 100 >= senders[0][1])
+
+    def visible(self, ids: list[int]) -> dict[int, list[occurrences.Occurrence]]:
+        """Those of these messages that exist for the caller, in order, each with its occurrences in sight."""
+        sight = self.sight
+        found = occurrences.of_messages(self.db, [each for each in ids if each not in sight.hidden])
+        seen = ((message, [each for each in found.get(message, ()) if each.folder in sight.folders]) for message in ids)
+        return {message: some for message, some in seen if some}
+
+    def load(self, ids: list[int], *, reread: bool = True) -> list[Mail]:
+        """In order. A message that waits for the backfill is read afresh, or without `reread` left out."""
+        visible = self.visible(ids)
+        rows = messages.get(self.db, list(visible))
+        extracted = extractions.current(self.db, list(visible), self.stamp.generation)
+        loaded = []
+        for message, seen in visible.items():
+            if found := extracted.get(message):
+                reading = found.reading()
+                if found.version < self.stamp.version:
+                    reading = self.guard.redactor.reading(reading)
+            elif reread:
+                reading = self.read(raws.read(self.db, rows[message].raw))
+            else:
+                continue
+            loaded.append(Mail(rows[message], reading, seen))
+        return loaded
+
+    def find(self, public_id: str) -> messages.Message:
+        row = messages.by_key(self.db, public_id.strip().lower())
+        if row is None or not self.visible([row.id]):
+            raise NotFoundError("No message has that id. Take one from the `id` of a search hit.")
+        return row
+
+    def thread_members(self, public_id: str) -> list[int]:
+        """By a thread's id or any of its messages', oldest first."""
+        public_id = public_id.strip().lower()
+        if re.fullmatch("t[0-7][0-9a-f]{15}", public_id):
+            thread = links.live_thread(self.db, int(public_id[1:], 16))
+        else:
+            row = messages.by_key(self.db, public_id)
+            thread = row.thread if row and self.visible([row.id]) else None
+        members = [] if thread is None else messages.in_thread(self.db, thread)
+        return members if self.scope.sees_everything else list(self.visible(members))
+
+    def carried(self, mail: list[Mail]) -> dict[int, list[documents.Carried]]:
+        return documents.carried(
+            self.db, {each.row.id: each.reading.attachments for each in mail}, self.stamp.generation
+        )
+
+    def pages(self, document: documents.StoredDocument) -> tuple[str, ...]:
+        """Scanned again only by what shows them, since they can be long."""
+        return documents.pages(self.db, [document], self.stamp.generation).get(document.id, ())
+
+    def unguarded(self) -> "View":
+        """For originals."""
+        self.scope.require("originals")
+        guard = copy(self.guard)
+        guard.text = guard.name = str
+        return replace(self, guard=guard)
+
+    def heading(self, mail: Mail) -> results.Heading:
+        envelope = mail.reading.envelope
+        return {
+            "id": mail.row.key,
+            "message_id": self.guard.name(envelope.message_id),
+            "thread_id": f"t{mail.row.thread:016x}",
+            "subject": self.guard.text(envelope.subject),
+            "from": self.guard.address(envelope.sender),
+            "date": results.iso_date(mail.row.date, envelope.offset),
+        }

@@ -1,0 +1,62 @@
+"""The one facade. The command line, MCP, REST and the web page are thin clients of it.
+
+Each module here adds one group of methods, and imports what is heavy only when a method needs it.
+"""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from postkeep.access.scope import OWNER, Scope
+from postkeep.api.accounts import Accounts
+from postkeep.api.agents import Agents, Briefing
+from postkeep.api.automation import Automation
+from postkeep.api.backups import Backups
+from postkeep.api.changing import Changing
+from postkeep.api.importing import Importing, Ingesting
+from postkeep.api.keeping import Keeping
+from postkeep.api.meaning import Embedding, Meaning
+from postkeep.api.reading import Reading
+from postkeep.api.redacting import Redacting
+from postkeep.api.spam import Spam
+from postkeep.api.status import Status
+from postkeep.api.syncing import Syncing
+from postkeep.config import Config
+from postkeep.engine import ConfigSource, Engine
+
+
+class Caller(Reading, Meaning, Briefing, Changing, Ingesting):
+    """Postkeep as one caller may use it. Mail outside their scope does not exist for them."""
+
+
+class Postkeep(
+    Caller, Importing, Accounts, Syncing, Status, Redacting, Embedding, Spam, Automation, Keeping, Backups, Agents
+):
+    """The owner's handle on one home: a thread-safe context manager whose methods mirror the commands.
+
+    `home` defaults to `POSTKEEP_HOME`, else the platform's data folder. `config` is a Config, a mapping shaped like
+    `config.toml`, or the path of such a file; it defaults to the home's. Errors are PostkeepErrors.
+    """
+
+    def __init__(self, home: str | os.PathLike[str] | None = None, config: ConfigSource = None) -> None:
+        super().__init__(Engine(home, config), OWNER)
+
+    @property
+    def home(self) -> Path:
+        return self._engine.home
+
+    @property
+    def config(self) -> Config:
+        return self._engine.config
+
+    def as_caller(self, scope: Scope) -> Caller:
+        return Caller(self._engine, scope)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

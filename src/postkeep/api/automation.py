@@ -1,0 +1,7 @@
+"""Rules, deliveries and the history of changes."""
+
+from postkeep.api.base import Facet
+
+
+class Automation(Facet):
+    pass

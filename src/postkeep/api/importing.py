@@ -1,0 +1,98 @@
+"""Bringing mail in from files, or one message at a time."""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from postkeep import upkeep
+from postkeep.api.base import Facet
+from postkeep.api.reports import IngestResult, Report, report
+from postkeep.errors import ForbiddenError, ScannerError, UsageError
+from postkeep.model import Folder, Problem, Progress, Provenance, SourceDescriptor, no_progress
+
+PathLike = str | os.PathLike[str]
+
+_INDEX_SECONDS = 3  # how far search may lag behind a running import
+
+
+class Ingesting(Facet):
+    def ingest(self, raw_bytes: bytes, *, account: str = "local", folder: str = "INBOX") -> IngestResult:
+        """Store one message as newly arrived. It is searchable when this returns."""
+        from postkeep.sources.roles import role_of
+
+        self.scope.require("ingest")
+        if self.scope.accounts and account not in self.scope.accounts:
+            raise ForbiddenError(f"This caller may add mail only to these accounts: {', '.join(self.scope.accounts)}.")
+        if not raw_bytes.strip():
+            raise UsageError("The message is empty. Give its bytes, headers first.")
+        source = Provenance("eml", _name("account", account), Folder(_name("folder", folder), role_of(folder)))
+        done, last_id = self._bring(
+            [SourceDescriptor("api", bytes(raw_bytes), source, received=int(time.time()), arrived=True)]
+        )
+        return {**done, "id": last_id}
+
+    def _bring(
+        self, stream: Iterable[SourceDescriptor | Problem], progress: Progress = no_progress, *, revive: bool = False
+    ) -> tuple[Report, str | None]:
+        gateway = self._engine.gateway(revive=revive)
+        indexed = time.monotonic()
+
+        def committed() -> None:
+            nonlocal indexed
+            progress("Importing", gateway.tally.seen, None)
+            if time.monotonic() > indexed + _INDEX_SECONDS:
+                self._classify(no_progress)
+                self._engine.index.catch_up(wait=False)
+                indexed = time.monotonic()
+
+        try:
+            gateway.ingest(stream, committed)
+        except ScannerError:
+            self._engine.index.catch_up()
+            raise
+        self._classify(progress)
+        upkeep.make_searchable(self._engine, progress)
+        return report(gateway.tally, self._engine.guard), gateway.tally.last_id
+
+    def _classify(self, progress: Progress) -> None:
+        pass
+
+
+class Importing(Ingesting):
+    def import_(
+        self,
+        *paths: PathLike | Iterable[PathLike],
+        account: str = "local",
+        folder: str | None = None,
+        revive: bool = False,
+        progress: Progress = no_progress,
+    ) -> Report:
+        """Import mail files and folder trees of them. `revive` stores mail again that was forgotten."""
+        from postkeep.sources.files import FileSource
+
+        groups = ([path] if isinstance(path, str | os.PathLike) else path for path in paths)
+        chosen = None if folder is None else _name("folder", folder)
+        source = FileSource([Path(path) for group in groups for path in group], _name("account", account), chosen)
+
+        def estimating(stage: str, done: int, total: int | None) -> None:
+            # The number of messages is unknown until the end, so it is estimated from the share of bytes read.
+            if stage == "Importing":
+                total = max(done, taken * source.total_bytes // max(1, source.read_bytes))
+            progress(stage, done, total)
+
+        taken = 0
+
+        def counted() -> Iterable[SourceDescriptor | Problem]:
+            nonlocal taken
+            for item in source:
+                taken += 1
+                yield item
+
+        return self._bring(counted(), progress if progress is no_progress else estimating, revive=revive)[0]
+
+
+def _name(kind: str, name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > 500:
+        raise UsageError(f"The {kind}'s name must be 1 to 500 printable characters.")
+    return name

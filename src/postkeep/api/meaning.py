@@ -1,0 +1,11 @@
+"""Search by meaning."""
+
+from postkeep.api.base import Facet
+
+
+class Embedding(Facet):
+    pass
+
+
+class Meaning(Facet):
+    pass

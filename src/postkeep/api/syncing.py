@@ -1,0 +1,7 @@
+"""Syncing accounts."""
+
+from postkeep.api.base import Facet
+
+
+class Syncing(Facet):
+    pass

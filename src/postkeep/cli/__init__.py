@@ -1,0 +1,84 @@
+"""The command line. Each module parses, calls the facade and renders; only the one that is asked for is imported."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from postkeep.errors import PostkeepError
+
+# Module: the commands of its `app`, in the order of `--help`.
+COMMANDS = {
+    "demo": ("demo",),
+    "importing": ("import",),
+    "accounts": ("account",),
+    "syncing": ("sync", "doctor"),
+    "searching": ("search", "count"),
+    "reading": ("show", "thread", "raw"),
+    "documents": ("documents",),
+    "status": ("status", "verify", "problems"),
+    "redacting": ("redact", "reprocess"),
+    "meaning": ("embed", "similar"),
+    "spam": ("spam",),
+    "automation": ("rules", "deliveries", "history"),
+    "keeping": ("export", "forget"),
+    "backups": ("backup", "restore"),
+    "agents": ("token", "audit", "mcp"),
+    "serving": ("serve",),
+}
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"postkeep {version('postkeep')}")
+        raise typer.Exit
+
+
+def build(command: str | None = None) -> typer.Typer:
+    """The whole command line, or only as much of it as `command` needs."""
+    app = typer.Typer(
+        rich_markup_mode=None,  # rich would double the time that --help takes
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+
+    @app.callback()
+    def postkeep(
+        _: bool = typer.Option(False, "--version", callback=_version, is_eager=True, help="Print the version."),
+    ) -> None:
+        """Keep your mail, redact its secrets, and search it. The home folder is POSTKEEP_HOME."""
+
+    for module in [module for module, names in COMMANDS.items() if command in names] or COMMANDS:
+        app.add_typer(import_module(f"postkeep.cli.{module}").app)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    logging.basicConfig(format="postkeep: %(message)s")
+    try:
+        build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="postkeep")
+    except PostkeepError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(f"{error.filename or 'The system'}: {error.strerror or type(error).__name__}.", 1)
+    except MemoryError:
+        _fail("There is not enough memory for this. Nothing stored is lost.", 1)
+    except Exception as error:
+        if os.environ.get("POSTKEEP_DEBUG"):
+            raise
+        # Its own words could quote mail.
+        _fail(f"An unexpected {type(error).__name__} stopped the command. POSTKEEP_DEBUG=1 shows where.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    from postkeep.cli.output import warn
+
+    warn(message)
+    sys.exit(code)

@@ -1,0 +1,5 @@
+"""`postkeep accounts`."""
+
+import typer
+
+app = typer.Typer()

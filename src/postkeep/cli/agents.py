@@ -1,0 +1,5 @@
+"""`postkeep agents`."""
+
+import typer
+
+app = typer.Typer()

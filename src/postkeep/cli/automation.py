@@ -1,0 +1,5 @@
+"""`postkeep automation`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`postkeep backups`."""
+
+import typer
+
+app = typer.Typer()

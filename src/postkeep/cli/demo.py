@@ -1,0 +1,5 @@
+"""`postkeep demo`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`postkeep meaning`."""
+
+import typer
+
+app = typer.Typer()

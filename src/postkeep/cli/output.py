@@ -1,0 +1,127 @@
+"""Writing to a terminal or a pipe. Everything printed goes through here, so mail cannot send control sequences."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from postkeep.access.results import Address
+    from postkeep.api import Postkeep
+    from postkeep.model import Progress
+
+T = TypeVar("T")
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+# A query may begin with a minus.
+TAKES_QUERY = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+Query = Annotated[
+    list[str] | None, typer.Argument(metavar="[QUERY]", help="Words and operators, as in Gmail.", show_default=False)
+]
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+class Styled(str):
+    """Text that has been made safe already, and holds Postkeep's own colours."""
+
+
+def open_home() -> "Postkeep":
+    from postkeep.api import Postkeep
+
+    return Postkeep()
+
+
+def join_query(words: list[str] | None) -> str:
+    for word in words or ():
+        if re.fullmatch(r"--[a-z][\w-]*(=.*)?", word):
+            raise typer.BadParameter(f"{word} is not an option of this command. --help lists those that are.")
+    return " ".join(words or ())
+
+
+def style(text: object, **how: Any) -> Styled:
+    """`how` is typer.style's: bold, dim, fg. Colour is dropped for a pipe and under NO_COLOR."""
+    plain = _safe(text)
+    return Styled(typer.style(plain, **how) if how and not os.environ.get("NO_COLOR") else plain)
+
+
+def say(*parts: object, sep: str = " ") -> None:
+    typer.echo(sep.join(map(_safe, parts)))
+
+
+def warn(message: str) -> None:
+    typer.echo(f"postkeep: {_safe(message)}", err=True)
+
+
+def emit(result: T, as_json: bool, render: Callable[[T], object]) -> None:
+    if as_json:
+        document = json.dumps(result, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
+        typer.echo(_CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", document))
+    else:
+        render(result)
+
+
+def emit_bytes(data: bytes) -> None:
+    """Exact bytes for a pipe or a file. A terminal gets them as text, without control sequences."""
+    if sys.stdout.isatty():
+        say(data.decode(errors="replace"))
+    else:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Aligned columns, with numbers to the right."""
+    body = [
+        [(f"{cell:,}", True) if type(cell) is int else (" ".join(_safe(cell).split()), False) for cell in row]
+        for row in rows
+    ]
+    if not body:
+        return
+    lines = [list(zip(header, (right for _, right in body[0]), strict=False))] * bool(header) + body
+    widths = [max(len(text) for text, _ in column) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = (
+            text.rjust(width) if right else text.ljust(width) for (text, right), width in zip(line, widths, strict=True)
+        )
+        say(style("  ".join(cells).rstrip(), **({"dim": True} if header and not number else {})))
+
+
+def person(address: "Address") -> str:
+    return (
+        f"{address['name']} <{address['address']}>" if all(address.values()) else address["name"] or address["address"]
+    )
+
+
+def size(count: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count} B"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """A bar with rate and time left on standard error, where that is a terminal."""
+    from postkeep.model import no_progress
+
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from postkeep.cli.progress import bar
+
+    with bar() as progress:
+        yield progress
+
+
+def _safe(text: object) -> str:
+    return text if isinstance(text, Styled) else _CONTROLS.sub("", str(text))

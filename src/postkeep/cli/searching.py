@@ -1,0 +1,92 @@
+"""`postkeep search` and `postkeep count`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from postkeep.cli.output import TAKES_QUERY, Json, Query, counted, emit, join_query, open_home, say, style, table
+
+if TYPE_CHECKING:
+    from postkeep.access import results
+
+app = typer.Typer()
+
+
+@app.command(context_settings=TAKES_QUERY)
+def search(
+    query: Query = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="How many hits, up to 10,000.")] = 20,
+    offset: Annotated[int, typer.Option(metavar="N", help="How many hits to pass over.")] = 0,
+    mode: Annotated[
+        Literal["auto", "lexical", "semantic", "hybrid"], typer.Option(help="Match words, meaning or both.")
+    ] = "auto",
+    sort: Annotated[Literal["relevance", "date"], typer.Option(help="By date, every word must match.")] = "relevance",
+    as_json: Json = False,
+) -> None:
+    """Search the mail. An empty query lists the newest."""
+    with open_home() as keep:
+        emit(keep.search(join_query(query), limit=limit, offset=offset, mode=mode, sort=sort), as_json, render_hits)
+
+
+@app.command(context_settings=TAKES_QUERY)
+def count(
+    query: Query = None,
+    by: Annotated[
+        Literal["sender", "domain", "folder", "year", "month"] | None, typer.Option(help="Count in groups.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Count the messages that match every word."""
+    with open_home() as keep:
+        emit(keep.count(join_query(query), by=by), as_json, _render_count)
+
+
+def render_hits(result: "results.SearchResult") -> None:
+    for hit in result["hits"]:
+        marks = [mark for mark in ("partial", "gone") if hit.get(mark)]
+        sender = hit["from"]["name"] or hit["from"]["address"]
+        say(
+            style(hit["id"], dim=True),
+            (hit["date"] or "undated   ")[:10],
+            style(sender, fg="cyan"),
+            style(hit["subject"] or "(no subject)", bold=True),
+            *(style(f"({mark})", fg="yellow") for mark in marks),
+            sep="  ",
+        )
+        source = (
+            [style(f"{hit['document']['filename']}, page {hit['document']['page']}: ", fg="green")]
+            if "document" in hit
+            else []
+        )
+        say("    ", *source, *_highlighted(hit["snippet"], hit["highlights"]), sep="")
+    notes = [counted(result["complete"], "match", "matches")]
+    if partial := result["total"] - result["complete"]:
+        notes.append(f"{partial:,} more with only some of the words")
+    if result["next_offset"]:
+        notes.append(f"--offset {result['next_offset']} shows the next page")
+    say(style("; ".join([*notes, *_left_out(result)]) + ".", dim=True))
+
+
+def _highlighted(text: str, spans: list[list[int]]) -> list[str]:
+    parts, at = [], 0
+    for start, end in spans:
+        parts += [text[at:start], style(text[start:end], bold=True, fg="yellow")]
+        at = end
+    return [*parts, text[at:]]
+
+
+def _left_out(result: "results.SearchResult | results.CountResult") -> list[str]:
+    notes = (
+        (result["hidden_junk"], "in junk, which in:anywhere includes"),
+        (result["waiting"], "not searched until `postkeep reprocess` has redacted them again"),
+    )
+    return [f"{number:,} {note}" for number, note in notes if number]
+
+
+def _render_count(result: "results.CountResult") -> None:
+    if "groups" in result:
+        table([*((group["count"], group["key"]) for group in result["groups"]), (result["count"], "in all")])
+    else:
+        say(result["count"])
+    for note in _left_out(result):
+        typer.echo(f"{note}.", err=True)

@@ -1,0 +1,5 @@
+"""`postkeep serving`."""
+
+import typer
+
+app = typer.Typer()

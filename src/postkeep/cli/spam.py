@@ -1,0 +1,5 @@
+"""`postkeep spam`."""
+
+import typer
+
+app = typer.Typer()

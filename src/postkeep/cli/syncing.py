@@ -1,0 +1,5 @@
+"""`postkeep syncing`."""
+
+import typer
+
+app = typer.Typer()

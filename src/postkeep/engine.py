@@ -1,0 +1,225 @@
+"""One open home: its configuration, store, index and workers. Everything above this works through it.
+
+It is thread-safe, and opens each part only when it is first needed. The store holds the redaction profile; this checks
+it on every use, so that no process derives or serves text under another.
+"""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from postkeep import redact
+from postkeep.access.guard import Guard
+from postkeep.access.scope import OWNER, Scope
+from postkeep.access.view import View
+from postkeep.config import Config, file
+from postkeep.errors import ConfigError, StoreError
+from postkeep.ingest import stamps
+from postkeep.model import Reading
+from postkeep.search.lexical import Lexical
+from postkeep.search.snapshot import Snapshot
+from postkeep.store import sqlite, state
+from postkeep.store.database import Database
+from postkeep.store.schema import open_store
+
+if TYPE_CHECKING:
+    from postkeep.ingest.gateway import Gateway
+    from postkeep.ingest.workers import Workers
+
+T = TypeVar("T")
+ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str] | None
+
+_log = logging.getLogger(__name__)
+
+
+class _Settings(NamedTuple):
+    config: Config
+    profile: str
+    guard: Guard
+
+
+class _Opened(NamedTuple):
+    store: Database
+    lexical: Lexical
+
+
+class Engine:
+    def __init__(self, home: str | os.PathLike[str] | None = None, config: ConfigSource = None) -> None:
+        self.home = file.find_home(home)
+        self.config_path: Path | None = None
+        self.config_error: str | None = None  # why the last edit of the file is not in force
+        self._lock = threading.RLock()
+        self._resources = ExitStack()
+        self._real: _Opened | None = None
+        self._empty: _Opened | None = None
+        self._workers: Workers | None = None
+        self._adopted: str | None = None
+        if config is None or isinstance(config, str | os.PathLike):
+            self.config_path = self.home / file.FILE_NAME if config is None else Path(config).absolute()
+            if config is not None and not self.config_path.is_file():
+                raise ConfigError(f"{self.config_path} does not exist. Check the path of the configuration.")
+            self._edited = _edited(self.config_path)
+            config = file.load(self.config_path)
+        self._loaded = _settle(config if isinstance(config, Config) else file.convert(config))
+        self._url = self._loaded.config.database
+
+    def close(self) -> None:
+        with self._lock:
+            self._resources.close()
+            self._real = self._empty = self._workers = None
+
+    def on_close(self, callback: Callable[[], object]) -> None:
+        self._resources.callback(callback)
+
+    @property
+    def config(self) -> Config:
+        """As the file stands now. An invalid edit is reported, and the configuration before it stays."""
+        return self._settings().config
+
+    @property
+    def guard(self) -> Guard:
+        return self._settings().guard
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._real or self._url) or (self.home / sqlite.FILE_NAME).exists()
+
+    @property
+    def store(self) -> Database:
+        """Creates the home."""
+        return self._open().store
+
+    @property
+    def index(self) -> Lexical:
+        return self._open().lexical
+
+    @property
+    def workers(self) -> "Workers":
+        from postkeep.ingest.workers import Workers
+
+        with self._lock:
+            if self._workers is None:
+                self._workers = Workers()
+                self.on_close(self._workers.close)
+            return self._workers
+
+    def stamped(self) -> tuple[Config, state.Stamp]:
+        """The configuration, with the stamp for text derived under it."""
+        settings = self._settings()
+        return settings.config, state.Stamp(self._agree(self.store, settings), stamps.message_version())
+
+    def gateway(self, *, revive: bool = False) -> "Gateway":
+        from postkeep.ingest.gateway import Gateway
+
+        config, stamp = self.stamped()
+        return Gateway(self.store, self.workers, config.redaction, stamp, revive=revive)
+
+    def view(self, use: Callable[[View], T], scope: Scope = OWNER, *, complete: bool = False) -> T:
+        """Call `use` on one snapshot of the store. It may be called twice, so it should only read.
+
+        With `complete`, the index has first reached the head of the log. Call this outside any transaction.
+        """
+        store, index = self._open() if self.exists else self._open_empty()
+        settings = self._settings()
+        stamp = state.Stamp(self._agree(store, settings), stamps.message_version())
+
+        def read(raw: bytes) -> Reading:
+            from postkeep.extract import mime
+            from postkeep.ingest.reader import redacting
+
+            return redacting(mime.read, settings.config.redaction)(raw).reading
+
+        def with_snapshot(snapshot: Snapshot) -> T:
+            with store.read() as db:
+                state.require_generation(db, stamp.generation)
+                return use(View(db, snapshot, scope, settings.guard, settings.config, stamp, state.get(db).head, read))
+
+        return index.read(with_snapshot, complete=complete)
+
+    def adopt_profile(self) -> None:
+        """Make this node's redaction settings the store's."""
+        with self.store.write() as db:
+            state.adopt_profile(db, self._settings().profile)
+
+    def exclusively(self, name: str, work: Callable[[], T]) -> T:
+        """Do `work` under a lease, waiting while another process holds it."""
+        while True:
+            with self.store.lease(name) as held:
+                if held:
+                    return work()
+            time.sleep(0.05)
+
+    def _settings(self) -> _Settings:
+        if self.config_path and _edited(self.config_path) != self._edited:
+            with self._lock:
+                edited = _edited(self.config_path)
+                try:
+                    self._loaded, self.config_error = _settle(file.load(self.config_path)), None
+                except ConfigError as error:
+                    self.config_error = str(error)
+                    _log.error("%s The earlier configuration stays in force.", error)
+                self._edited = edited
+        return self._loaded
+
+    def _agree(self, store: Database, settings: _Settings) -> int:
+        """The store's generation, once its profile is this process's."""
+        with store.read() as db:
+            now = state.get(db)
+        if now.profile != settings.profile:
+            with store.write() as db:
+                now = state.get(db)
+                # On one machine an edit of the file is the owner's word, but two processes must not take turns.
+                may_adopt = not now.profile or not (store.shared or self._adopted == settings.profile)
+                if now.profile != settings.profile and not may_adopt:
+                    raise ConfigError(
+                        "The [redaction] settings here differ from the store's. Make them the same, or run "
+                        "`postkeep reprocess --adopt` to give the store these."
+                    )
+                state.adopt_profile(db, settings.profile)
+                now = state.get(db)
+        self._adopted = settings.profile
+        return now.generation
+
+    def _open(self) -> _Opened:
+        if self._real is None:
+            with self._lock:
+                self._real = self._real or self._open_at(self.home, self._url)
+        return self._real
+
+    def _open_empty(self) -> _Opened:
+        """Reading creates no home, and answers as an empty store would."""
+        from tempfile import TemporaryDirectory
+
+        with self._lock:
+            if self._empty is None:
+                self._empty = self._open_at(Path(self._resources.enter_context(TemporaryDirectory())), None)
+            return self._empty
+
+    def _open_at(self, home: Path, url: str | None) -> _Opened:
+        try:
+            file.make_home(home)
+        except OSError as error:
+            raise StoreError(
+                f"The home {home} cannot be used: {error.strerror}. Set POSTKEEP_HOME to a folder of yours."
+            ) from None
+        store = open_store(home, url)
+        self.on_close(store.close)
+        return _Opened(store, Lexical(home / "index", store))
+
+
+def _edited(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _settle(config: Config) -> _Settings:
+    redact.check(config.redaction)
+    return _Settings(config, redact.profile(config.redaction), Guard(config.redaction))

@@ -1,0 +1,1 @@
+"""The MCP server: tools that call the facade within a scope."""

@@ -1,0 +1,1 @@
+"""The HTTP server: the web page, the REST API and MCP."""
