@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from postkeep.redact import words
 from postkeep.redact.findings import Span
 from postkeep.redact.passwords import names_something_else, stands_alone
-from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local
+from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local, mentions
 
 _OPENS = r"(?<![\w$€£#+/@.=&%-])(?<!\d[:,])(?<!\d[ )])(?<!\d\) )"
 _CLOSES = r"(?![\w/%@€]|[-.,:=]\w)"
@@ -15,7 +15,7 @@ _LETTERS = rf"[A-Z0-9]{{3,6}}(?:-[A-Z0-9]{{3,6}}){{1,5}}|[A-Z0-9]{{2,6}}{BREAK}(
 _CODE = rf"{_OPENS}(?:(?P<digits>{_DIGITS})|{_LETTERS}){_CLOSES}"
 _NOT_A_CODE = r"(?i)\d{3}-\d{4}|(?:19|20)\d\d-(?:19|20)\d\d|\d+(?:st|nd|rd|th|[ap]m|min|h|[kmg]hz)|\d+-[a-z]+"
 _UNIT = r"(?i)[ ]?(?:sec|sek|seg|min|hour|day|eur|usd|pln|zł|dollar|€|[kmg]?hz|[km]?b\b|users|times)"
-_SET_OFF = rf"(?:[:=→–—|#\t是为は]|\s-|\b(?:{words.IS}|{words.TO}))[\s>*\"'«„“(\[]*$"
+_SET_OFF = rf"(?:[:=→–—|#\t是为は]|\s-|(?:^|\s)(?:{words.IS}|{words.TO}))[\s>*\"'«„“(\[]*$"
 _PIN = r"\b(?:PIN|[ms]?TAN|NIP secreto)s?\b|(?i:\b(?:your|my|the|new|dein|deine|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
 _NAMED = f"{words.ONE_TIME_CODE}|{_PIN}"
 _OTHER_KIND = any_of(r"""
@@ -33,6 +33,9 @@ _YOURS = any_of(r"""
     your, enter, type, use, this, following, confirmation, dein\w*, ihr\w*, diesen, folgenden, votre, ton, ce, voici, saisissez,
     entrez, tu, su, este, introduce, ingresa, twój, ten, wpisz, podaj
 """)
+_OTHER_BEFORE = rf"{_OTHER_KIND}[\s>_-]*$|(?i:en|de|uni|op)$"
+_OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{_OTHER_KIND}\b"
+_HANDED_OVER = rf"\b{_YOURS}(?:{GAP}\w+)?{GAP}$"
 _NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[ -]?\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
 _ENTER = any_of(
     "enter, use, type, input, gib, geben sie, verwende, nutze, saisissez, entrez, utilisez, introdu(?:ce|zca), ingres[ae], usa, wpisz, podaj, użyj, wprowadź"
@@ -80,7 +83,7 @@ def _is_meant(view: View, end: int, match: re.Match[str]) -> bool:
     if names_something_else(gap):
         return False
     next_to = not gap.strip(" \t\r\n>*\"'(«„“")
-    set_off = bool(local(_SET_OFF).search(gap[-30:]))
+    set_off = mentions(_SET_OFF, gap[-30:])
     alone = stands_alone(text, *match.span())
     same_sentence = len(gap) < 100 and not local(r"[.!?]\s|\n[ \t>]*[\w -]{1,25}:").search(gap)
     if value.replace("-", "").isalpha():
@@ -108,14 +111,14 @@ def _unnamed(view: View) -> Iterator[Span]:
         if not word or local(r"\w").match(view.text, word.end()):
             continue
         before, after = view.before(start, 30), view.after(word.end(), 30)
-        if local(rf"{_OTHER_KIND}[\s>_-]*$|(?i:en|de|uni|op)$").search(before):
+        if mentions(_OTHER_BEFORE, before):
             continue
-        if local(rf"{GAP}(?:de |d.|du )?{_OTHER_KIND}\b").match(after):
+        if mentions(_OTHER_AFTER, after):
             continue
         context = view.around(start, word.end(), 200)
-        if local(words.SIGNING_IN).search(context) and not local(_TRADE).search(before + after):
+        if mentions(words.SIGNING_IN, context) and not mentions(_TRADE, before + after):
             yield from _near(view, start, word.end(), reach=120)
-        elif local(rf"\b{_YOURS}(?:{GAP}\w+)?{GAP}$").search(before) and not local(_TRADE).search(context):
+        elif mentions(_HANDED_OVER, before) and not mentions(_TRADE, context):
             yield from _near(view, start, word.end(), digits_only=True, reach=30)
 
 
@@ -127,7 +130,7 @@ def _bare(view: View) -> Iterator[Span]:
                 view.text, start, end + 15
             )
             if match["digits"] and not names_something_else(view.before(match.start(), 40)):
-                if handed or local(words.SIGNING_IN).search(view.around(start, end, 150)):
+                if handed or mentions(words.SIGNING_IN, view.around(start, end, 150)):
                     yield match.span()
 
 

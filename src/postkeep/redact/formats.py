@@ -184,14 +184,17 @@ STANDARDS = {
 TOKENS = FORGES | CLOUDS | AI | PAYMENT | CHAT_AND_WORK | MAIL | REGISTRIES | WEBHOOKS | STANDARDS
 
 # What is looked for first, for shapes whose opening is too common in text that has lost its spaces.
-_UNLIKE_WORDS = "[a-z]*[0-9A-Z][a-z]?[0-9A-Z]"
+_UNLIKE_WORDS = "[a-z]{0,8}(?:[0-9]|[A-Z][a-z]{0,2}[0-9A-Z])"
 TRIGGERS = {
     "azure_devops": "JQQJ9",
     "azure_client_secret": "[78]Q~",
     "terraform_cloud": r"\.atlasv1\.",
-    "harness": rf"\.{H}{{12}}",
-    "airtable": rf"\.{H}{{12}}",
-    "discord_bot": rf"[MNO][DTjz][A-Za-z0-9][0-5w-z][MNO][DTjz][A-Za-z0-9]|\.{U}{{6}}\.{U}{{3}}{_UNLIKE_WORDS}",
+    "harness": rf"\.{H}{{20}}",
+    "airtable": rf"\.{H}{{20}}",
+    "salesforce": f"00D{A}*!",
+    "resend": f"re_{A}{{8}}_",
+    "mollie_gocardless": f"(?:live|test)_{_UNLIKE_WORDS}",
+    "discord_bot": rf"\.[D-HX-Z]{U}{{5}}\.|[MNO][DTjz]{A}[0-5w-z][MNO][DTjz]",
     "telegram_bot": "[0-9]{5}:A",
     "asana": "[12]/[0-9]{9}",
     "mailgun_signing": f"{H}-{H}{{8}}-",

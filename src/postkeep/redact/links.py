@@ -6,46 +6,44 @@ from collections.abc import Iterator
 from postkeep.redact import words
 from postkeep.redact.findings import Edited, Span
 from postkeep.redact.values import Look, look, looks_random
-from postkeep.redact.view import BREAK, SQUEEZED_OUT, Rule, View, linear, local
-from postkeep.redact.wrapping import wrapped_end
+from postkeep.redact.view import BREAK, SQUEEZED_OUT, Rule, View, linear, local, mentions
+from postkeep.redact.wrapping import FRESH_LINE
 
 _URL = r"""[^\s<>"\0]"""
+# The next line goes on with a link if it is not prose, if the link broke off at a separator, or if it holds one.
+_MORE = rf"(?:(?<=[=?&%:@])(?>{BREAK})|(?>{BREAK})(?:(?!{FRESH_LINE})|(?=[\w.-]{{0,60}}[=/@?&]\S)))(?!\S{{0,12}}://)(?=\S{{0,4}}\w){_URL}+"
+_LINK = rf"[:w](?:(?<=:)(?:{BREAK})?/(?:{BREAK})?/|(?<=w)ww\.){_URL}*+(?:{_MORE})*+"
 # Separators count also when percent-encoded, as they are in a link that a mail filter wrapped in one of its own.
 _SLASH, _EQUALS = "(?:/|%2F|%252F)", "(?:=|%3D|%253D)"
 _NEXT = "(?:[?&#;]|%3F|%26|%23|%253F|%2526)"
 _SECRET_NAME = (
-    r"(?:[\w.-]*(?:token|secret|signature|password|passwd|passcode|api_?-?key|access_?key|auth_?key|credential)"
+    r"(?i:[\w.-]*(?:token|secret|signature|password|passwd|passcode|api_?-?key|access_?key|auth_?key|credential)"
     r"|pwd?|pass|sig|otp|jwt|auth|hmac|oobcode|rlkey|tempauth|(?:j|php)?sess(?:ion)?_?(?:id|key)"
     r"|(?:reset|login|auth|verif[a-z]{1,7}|confirm[a-z]{0,5}|activat[a-z]{1,3}|invit[a-z]{1,5}|magic|access)_?-?(?:code|key|hash|id)?)"
 )
-_DOUBTFUL_NAME = "(?:key|code|ticket|nonce|tok|tk)"  # a secret if the value is long and random
+_DOUBTFUL_NAME = "(?i:key|code|ticket|nonce|tok|tk)"  # a secret if the value is long and random
 _LETS_IN = (
     "(?:reset|passw|recover|forgot|verif|confirm|activat|validat|magic|log_?-?[io]n|sign_?-?in|auth|sso|invit|token|unlock"
     "|onetime|one-time|anmeld|bestaetig|aktivier|zuruecksetz|kennwort|connexion|reinitialis|mot-de-passe|restablec"
     "|recuper|contrasena|acceso|activar|logowani|zaloguj|hasl[oa]|potwierdz|aktyw|weryfik)"
 )
+_WAY_IN = rf"(?i)(?:^|[^a-z]|mail|account|user|auto|pw){_LETS_IN}|password"
 _HARMLESS_NAME = (
     r"(?i)utm_\w+|e?mail|user(?:name)?|lang|locale|ref|source|campaign|client_id|next|redirect\w*|return\w*|expires?"
 )
 _PART = rf"(?i)(?:(?:{_NEXT}|amp;)(?P<name>[\w.-]{{1,40}}){_EQUALS}|{_SLASH}|{_NEXT})(?P<value>(?:(?!{_NEXT}|://|%3A%2F)(?(name).|(?!{_SLASH}|{_EQUALS}).))*)"
-_SUSPECT = rf"(?i){_NEXT}(?:{_SECRET_NAME}|{_DOUBTFUL_NAME}){_EQUALS}|(?:{_SLASH}|[=.])[a-z_-]*{_LETS_IN}[\w.-]*(?:{_SLASH}|{_NEXT})"
-_USERINFO = r"://[^/:]*:[^@]+@"
+_SUSPECT = (
+    rf"(?i)(?:token|secret|signature|passw(?:or)?d|credential|pwd?|pass|sig|otp|jwt|auth|hmac|code|key|ticket|nonce|tok|tk"
+    rf"|hash|sess(?:ion)?_?id|magic|access|reset|login|verify|confirm|invite){_EQUALS}"
+    rf"|(?:{_SLASH}|[_?-]|(?:action|mode|type|do)=)(?:e?mail|account|user|auto|pw)?{_LETS_IN}"
+)
+_USERINFO = r"://[\w.%+@$\\-]*:(?:[^/]*|\d*[^\d/][^:]*)@"
 
 
 def _links(view: View) -> Iterator[Span]:
     """Each link, from its `://` on, over as many lines as it takes."""
-    text = view.text
-    end = 0
-    for start, _ in view.spans(rf":(?:{BREAK})?/(?:{BREAK})?/|www\."):
-        if start < end or not (match := local(rf"[:/\s>]*{_URL}*").match(text, start)):
-            continue
-        end = wrapped_end(text, match.end(), _URL)
-        while piece := local(rf"{BREAK}(?!\S{{0,12}}://)({_URL}+)").match(text, end):
-            # A piece that reads as a word or a setting still belongs to a link that was broken off in the middle.
-            if text[end - 1] not in "=?&%:@" and not local(r"[=/@?&].").search(piece[1]):
-                break
-            end = wrapped_end(text, piece.end(), _URL)
-        yield start, start + len(text[start:end].rstrip(".,;:!?)]}'*"))
+    for match in local(_LINK).finditer(view.text):
+        yield match.start(), match.start() + len(match[0].rstrip(".,;:!?)]}'*"))
 
 
 def _joined(view: View, start: int, end: int) -> Edited:
@@ -94,19 +92,21 @@ def _secret_parts(link: str, announced: bool) -> Iterator[Span]:
         position = part.end()
         if _is_secret(part, lets_in):
             yield part.span("value")
-        elif name and local(rf"(?i){_SLASH}").match(value):
+        elif name and value.startswith(("/", "%2")):
             position = part.start("value")  # a path inside a parameter
-        elif len(value) <= 40 and local(rf"(?i)(?<![a-z]){_LETS_IN}(?!or\b|ors\b)|password").search(value):
-            lets_in = lets_in or not name or name.lower() in ("action", "mode", "type", "do", "a")
+        elif not lets_in and 3 <= len(value) <= 40 and name.lower() in ("", "action", "mode", "type", "do", "a"):
+            lets_in = mentions(_WAY_IN, value) and not value.lower().startswith("author")
 
 
 def _is_secret(part: re.Match[str], lets_in: bool) -> bool:
     name, value = part["name"] or "", part["value"]
-    if local(f"(?i){_SECRET_NAME}").fullmatch(name):
+    if len(value) < 4:
+        return False
+    if local(_SECRET_NAME).fullmatch(name):
         if local(r"(?i)pass|pw|secret").search(name):
             return look(value[:200]) is not Look.OTHER
         return len(value) >= 16 or (len(value) >= 6 and look(value) >= Look.NUMBER)
-    if local(f"(?i){_DOUBTFUL_NAME}").fullmatch(name):
+    if local(_DOUBTFUL_NAME).fullmatch(name):
         return _opaque(value, 16) or (lets_in and len(value) >= 6 and look(value[:200]) >= Look.NUMBER)
     return lets_in and not local(_HARMLESS_NAME).fullmatch(name) and _opaque(value, 10)
 
@@ -119,8 +119,6 @@ def _suspect_links(view: View) -> Iterator[Span]:
 
 def _announced_links(view: View) -> Iterator[Span]:
     """The link next to words such as "reset your password", whatever its own path says."""
-    if "://" not in view.text:
-        return
     phrases = view.spans(words.LINK_THAT_LETS_IN)
     phrase = next(phrases, None)
     for offset, end in _links(view) if phrase else ():

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from postkeep.redact import words
 from postkeep.redact.findings import Span
-from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local, matching
+from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local, matching, mentions
 
 _SEPARATOR = rf"(?:-?{BREAK}|[ -]|  | - )"
-_DIGIT_RUN = rf"\b\d(?:{_SEPARATOR}?\d){{11,}}|\b\d{{4}}(?:(?:\.|\t| \| )\d{{4}}){{3}}"
+_ISSUER = r"(?:[3-6]|2[1-7]|18|06)"
+_DIGIT_RUN = rf"(?:^|[^\w.]|\D\.)(?:{_ISSUER}(?:{_SEPARATOR}?\d){{10,}}|[2-6]\d{{3}}(?:(?:\.|\t| \| )\d{{4}}){{3}})"
 # ISO/IEC 7812: each network's leading digits, with the lengths that it issues.
 _NETWORK = r"""(?x) 4\d{15} | (?:5[1-5]|2[2-7]|35|6[0245])\d{14} | 3[47]\d{13} | 3(?:0[0-5]|[689]\d)\d{11}"""
 _REFERENCE = rf"\b{words.REFERENCE}(?:\.?[\s>-]*(?:{words.NUMBER}|de|{words.IS})\b){{0,3}}[\s>.:#=|°-]*$"
@@ -34,7 +35,7 @@ def _compact(number: str) -> str:
 
 def is_reference(view: View, start: int) -> bool:
     """Whether the number at `start` is called an order, invoice, tracking or phone number."""
-    return bool(local(_REFERENCE).search(view.before(start, 50)))
+    return mentions(_REFERENCE, view.before(start, 50))
 
 
 def _is_part(text: str, start: int, end: int) -> bool:
@@ -46,6 +47,8 @@ def _is_part(text: str, start: int, end: int) -> bool:
 def _cards(view: View) -> Iterator[Span]:
     text = view.text
     for start, end in view.spans(_DIGIT_RUN):
+        if not local(rf"\d(?:{BREAK})?\d(?:{BREAK})?\d(?:{BREAK})?\d\D{{0,9}}\d{{3}}").search(text, start, end):
+            continue  # a table of small numbers
         groups = [match.span() for match in local(r"\d+").finditer(text, start, end)]
         first = 0
         while first < len(groups):
@@ -58,7 +61,7 @@ def _cards(view: View) -> Iterator[Span]:
 def _card_from(view: View, groups: list[Span], first: int) -> int | None:
     """The last group of a card number that begins with the group `first`."""
     text, start = view.text, groups[first][0]
-    opens = first == 0 or "\n" in text[groups[first - 1][1] : start]
+    opens = "\n" in text[groups[first - 1][1] : start] if first else not local(r"\d[ -]").match(text, max(0, start - 2), start)
     if not opens and first > 2:
         return None
     digits = ""
@@ -76,9 +79,11 @@ def _card_from(view: View, groups: list[Span], first: int) -> int | None:
         if not local(r"[\d~]+|\d[\d~]{3,4}(?:\D{1,3}\d[\d~]{3,6}){1,3}(?:\D{1,3}\d{1,4})?").fullmatch(layout):
             continue
         known = local(_NETWORK).fullmatch(digits) and opens and (closes or local(r" \d\d/").match(text, end))
-        if not known and (layout.count("~") > 1 or not local(words.CARD).search(view.around(start, end, 60))):
+        if not _valid("luhn", digits) or _is_part(text, start, end):
             continue
-        if not _is_part(text, start, end) and not is_reference(view, groups[0][0]) and _valid("luhn", digits):
+        if not known and (layout.count("~") > 1 or not mentions(words.CARD, view.around(start, end, 60))):
+            continue
+        if not is_reference(view, groups[0][0]):
             return last
     return None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from postkeep.redact import words
 from postkeep.redact.findings import Span
 from postkeep.redact.values import Look, look, looks_random, trim
-from postkeep.redact.view import BREAK, GAP, Rule, View, local
+from postkeep.redact.view import BREAK, GAP, Rule, View, linear, local, mentions
 from postkeep.redact.wrapping import unwrap, wrapped_end
 
 _INK = r"[^\s\0]"
@@ -29,12 +29,12 @@ _CLAUSE_END = rf"""(?x: ["'”»)*]* (?: [ \t]* (?:\r?\n|$|[|(\t]) | [.,;!](?:\s
     | [ ](?i:and|und|et|y|i|all|but|user\w*|login)\b ))"""
 _CANDIDATE = rf"(?<![^\s>|])(?:(?P<quoted>{_QUOTED})|(?=\S{{0,40}}?(?:[\d!#$%&*+=?@^_~]\S|\S[\d#$%&*+@^~]|[a-z][A-Z]|\w-\w+-\w)){_BARE})"
 _INTRODUCED = (
-    rf"(?:[:=→–—]|\s-|\b(?:{words.IS}|{words.TO}|{words.FILLER}|(?i:use|try|with|enter|type|mit|avec|con)))[\s>*]*$"
+    rf"(?:[:=→–—]|\s-|(?:^|\s)(?:{words.IS}|{words.TO}|{words.FILLER}|(?i:use|try|with|enter|type|mit|avec|con)))[\s>*]*$"
 )
 _NEW_SENTENCE = rf"[.!?][\"')]?\s|(?<!:)\n[ \t>\r]*\n|\n[ \t>]*[\w -]{{1,25}}:"
 _NAMES_SOMETHING_ELSE = (
-    rf"(?:(?P<owned>\b{words.FOR}(?:{GAP}\S+){{0,2}}{GAP})|\b)(?:{words.USER}|{words.REFERENCE})"
-    rf"(?:\.?{GAP}{words.NUMBER})?(?P<link>{GAP}{words.IS})?(?P<sign>[ ]?[:=#|])?[.\s>]*$"
+    rf"(?:(\b{words.FOR}(?:{GAP}\S+){{0,2}}{GAP})|\b)(?:{words.USER}|{words.REFERENCE})"
+    rf"(?:\.?{GAP}{words.NUMBER})?({GAP}{words.IS})?([ ]?[:=#|])?[.\s>]*$"
     r"|\b(?i:for|on|at|of|from|account|server|host|network|für|konto|pour|sur|compte|para|cuenta|dla|konta|sieci)[\s>]*$"
 )
 _SAID_FIRST = rf"{_VALUE},?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))(?:{GAP}[^\s.,:]+){{0,4}}?[\s>]*\S{{0,12}}$"
@@ -62,7 +62,7 @@ def _stated(view: View, start: int, end: int) -> Span | None:
     if not match:
         return None
     first, last = match.end("space"), match.end()
-    if local(_PAIR).search(view.before(start, 30)):
+    if mentions(_PAIR, view.before(start, 30)):
         second = local(rf"[ ]*(?:[/,:&]|and|und|et|y|i)[ ]+({_BARE})").match(text, last, view.reach(last, 200))
         first, last = second.span(1) if second else (first, last)
     if groups := local(rf"[a-z]{{4}}(?:{GAP}[a-z]{{4}}){{3}}(?={_CLAUSE_END})").match(text, first):
@@ -111,8 +111,8 @@ def _phrase(view: View, start: int, end: int, first: int) -> Span | None:
 
 def names_something_else(gap: str) -> bool:
     """Whether the words that lead up to a value call it a user name, an order number or the like."""
-    label = local(_NAMES_SOMETHING_ELSE).search(gap[-60:])
-    return label is not None and not (label["owned"] and (label["link"] or label["sign"]))
+    label = linear(_NAMES_SOMETHING_ELSE).search(gap[-60:].encode())
+    return label is not None and not (label[1] and (label[2] or label[3]))
 
 
 def stands_alone(text: str, start: int, end: int) -> bool:
@@ -131,9 +131,7 @@ def _nearby(view: View, start: int, end: int) -> Iterator[Span]:
         if kind is Look.OTHER or span[1] - span[0] < 5:
             continue
         gap = text[end : match.start()]
-        if names_something_else(gap) or local(_GOES_ON).match(text, span[1]):
-            continue
-        set_off = bool(local(_INTRODUCED).search(gap[-30:]))
+        set_off = mentions(_INTRODUCED, gap[-30:])
         sentences = len(local(_NEW_SENTENCE).findall(gap))
         near = sentences == 0 and len(gap) < 120
         next_to = not gap.strip(" ,>\r\n")
@@ -147,7 +145,7 @@ def _nearby(view: View, start: int, end: int) -> Iterator[Span]:
         else:
             several = text.count("-", *span) >= 2 and (gap.rstrip(" >\r\n").endswith(":") or stands_alone(text, *span))
             found = near and (several or (bool(match["quoted"]) and next_to))
-        if found:
+        if found and not names_something_else(gap) and not local(_GOES_ON).match(text, span[1]):
             yield span
             return
 
@@ -280,7 +278,7 @@ def _keys(view: View) -> Iterator[Span]:
             value = unwrap(text[span[0] : min(span[1], span[0] + 200)])
             if look(value) < Look.MIXED or len(value) < (8 if direct else 20):
                 continue
-            set_off = local(_INTRODUCED).search(gap[-30:]) or stands_alone(text, *span) or not gap.strip()
+            set_off = mentions(_INTRODUCED, gap[-30:]) or stands_alone(text, *span) or not gap.strip()
             if direct or (set_off and looks_random(value) and not names_something_else(gap)):
                 done = span[1]
                 yield span

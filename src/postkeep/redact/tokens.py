@@ -1,6 +1,7 @@
 """Providers' tokens, by shape alone: no checksum is asked, since a mistyped or shortened token is still a leak."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from postkeep.redact import formats
 from postkeep.redact.findings import Span
@@ -9,23 +10,24 @@ from postkeep.redact.view import BREAK, Rule, View, linear, local
 from postkeep.redact.wrapping import breakable, unwrap, wrapped_end
 
 
+@cache
 class _Format:
     def __init__(self, shape: str) -> None:
         self.weak = shape.startswith(r"\b")
-        self.lead, _, self.shape = shape.removeprefix(r"\b").rpartition("‖")
+        lead, _, self.shape = shape.removeprefix(r"\b").rpartition("‖")
         stem, _, count = self.shape.rpartition("{")
         self.alphabet = stem[stem.rindex("[") :]
         self.fixed = "," not in count
         length = int(count.rstrip(",}"))
-        self.least = f"{stem}{{{max(min(length, 16), length * 2 // 3)}}}"
+        least = f"{stem}{{{max(min(length, 16), length * 2 // 3)}}}"
+        boundary = r"(?:^|[^A-Za-z0-9]|%[0-9A-F]{2}|\\n)" if self.weak else ""
+        self.pattern = linear(f"{boundary}{breakable(lead)}({breakable(least)})")
 
     def find(self, view: View) -> Iterator[Span]:
         text = view.text
         data = text.encode("ascii", "replace")  # a byte a character, so offsets agree
-        boundary = r"(?:^|[^A-Za-z0-9]|%[0-9A-F]{2}|\\n)" if self.weak else ""
-        pattern = linear(f"{boundary}{breakable(self.lead)}({breakable(self.least)})")
         position = 0
-        while match := pattern.search(data, position):
+        while match := self.pattern.search(data, position):
             start, least = match.span(1)
             first_line = local(r"[\s>]*(\S*)").match(text, start, least)
             assert first_line

@@ -38,6 +38,11 @@ def local(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def mentions(pattern: str, text: str) -> bool:
+    """Whether an RE2 pattern occurs. For a long list of words, it is many times as quick as Python's engine."""
+    return linear(pattern).search(text.encode()) is not None
+
+
 def any_of(phrases: str) -> str:
     """A pattern for comma-separated phrases, in any case, with or without accents, and however their words are joined."""
     pattern = re.sub(r",\s+", "|", phrases.strip()).replace(" ", r"[\s>_-]*")
@@ -45,7 +50,7 @@ def any_of(phrases: str) -> str:
         plain = "l" if letter == "ł" else unicodedata.normalize("NFD", letter)[0]
         if plain != letter and plain.isascii():
             pattern = pattern.replace(letter, f"(?:{letter}|{plain}e?)" if letter in "äöü" else f"[{letter}{plain}]")
-    return f"(?i:{pattern})"
+    return "(?i:" + pattern.replace(r"\w", r"[\wÀ-ž]") + ")"  # RE2's \w is ASCII
 
 
 class View:

@@ -6,20 +6,20 @@ from postkeep.redact.view import BREAK, local
 
 _WORD = r"(?:[^\W\d_A-Z]{1,19}|[A-ZÀ-ÞĄ-Ż][^\W\d_A-Z]{0,19}|[A-Z]{1,12})"
 # How a line of its own begins: words, a label, a list mark, a date, a rule, a link or an address.
-_FRESH_LINE = rf"""(?x)
+FRESH_LINE = rf"""(?x:
     [("'*_\[<]{{0,2}} {_WORD} (?:[-_'’./]{_WORD}){{0,5}} [.,;:!?)"'*_\]>]{{0,3}} (?!\S)
   | [A-Za-z][A-Za-z_.-]{{1,40}} \d? [ ]? (?: :\s | =[^\s=] | =[ ]\S )
   | </?[A-Za-z]{{1,6}}[ >] | \+?\(?\d{{1,3}}[-.) ]+\d{{3}}[-. ]\d{{3}}
   | \d{{1,2}} [.)] [ ] \S | \d{{1,4}} [-./:] \d\d [-./:\s]
   | [^\w\s]{{1,80}} [ ] \S | [-_=*~]{{2}} [-_=*~\s] | \W{{0,2}} (?:https?://|www\.|mailto:)
   | \W? [\w.+-]{{1,64}} @ [\w-]{{1,64}} \. [a-z]{{2}}
-"""
+)"""
 
 
 def wrapped_end(text: str, end: int, alphabet: str) -> int:
     """Where a value ends that reaches `end`: on a later line, while those go on with something that is not prose."""
     rest = local(f"{BREAK}({alphabet}+)")
-    while (piece := rest.match(text, end)) and not local(_FRESH_LINE).match(text, piece.start(1)):
+    while (piece := rest.match(text, end)) and not local(FRESH_LINE).match(text, piece.start(1)):
         if not any(map(str.isalnum, piece[1])):
             break
         end = piece.end()
