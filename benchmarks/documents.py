@@ -6,11 +6,15 @@ A file's expected text, where it has one, is the .txt of the same name beside it
 """
 
 import argparse
+import multiprocessing
+import os
 import re
 import shutil
+import statistics
 import subprocess
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from postkeep.config.documents import Documents
@@ -36,6 +40,22 @@ def words(text):
 
 def recall(expected, found):
     return (words(expected) & words(found)).total() / max(words(expected).total(), 1)
+
+
+def read_path(path):
+    return read_documents(path.read_bytes(), path.name, Documents())
+
+
+def compare_pdfs(paths, ours):
+    theirs = [best_time(subprocess.run, ["pdftotext", path.absolute(), "-"], capture_output=True) for path in paths]
+    ratios = sorted(other / own for other, own in zip(theirs, ours, strict=True))
+    workers = os.cpu_count()
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        pooled = best_time(lambda: list(pool.map(read_path, paths * 10))) / 10
+    print(f"{len(paths)} PDFs, a second: pdftotext on each in turn {len(paths) / sum(theirs):.0f}")
+    print(f"  one process {len(paths) / sum(ours):.0f} ({sum(theirs) / sum(ours):.1f}x;", end=" ")
+    print(f"by file {ratios[0]:.1f}x to {ratios[-1]:.1f}x, median {statistics.median(ratios):.1f}x)")
+    print(f"  {workers} warm workers {len(paths) / pooled:.0f} ({sum(theirs) / pooled:.1f}x)")
 
 
 def main():
@@ -72,12 +92,7 @@ def main():
         for path in sorted(recalls, key=recalls.get)[:4]:
             print(f"  {recalls[path]:.3f} {path.name}")
     if pdfs and not arguments.ocr and shutil.which("pdftotext"):
-        theirs = [best_time(subprocess.run, ["pdftotext", path.absolute(), "-"], capture_output=True) for path in pdfs]
-        ratios = [other / ours for other, ours in zip(theirs, seconds[".pdf"], strict=True)]
-        print(
-            f"PDF: {sum(theirs) / sum(seconds['.pdf']):.1f} times the rate of pdftotext on each of {len(pdfs)} files "
-            f"(by file, {min(ratios):.1f} to {max(ratios):.1f})"
-        )
+        compare_pdfs(pdfs, seconds[".pdf"])
 
 
 if __name__ == "__main__":

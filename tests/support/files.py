@@ -1,6 +1,9 @@
 """Made-up files: the smallest valid one of each type, holding the text that a test gives."""
 
 import io
+import itertools
+import random
+import re
 import struct
 import zipfile
 from xml.sax.saxutils import escape
@@ -160,3 +163,109 @@ def msg_tree(subject, body, *, to=(("Owner", "owner@home.example"),), attachment
     for index, (name, content) in enumerate(attachments):
         tree[f"__attach_version1.0_#{index:08X}"] = storage({0x3707: name, 0x3701: content}, 8)
     return tree
+
+
+def mbox(*messages, from_line=b"From kim@shop.example Mon Mar  3 09:00:00 2025"):
+    """An mboxrd."""
+    return b"".join(from_line + b"\n" + re.sub(rb"(?m)^(>*From )", rb">\1", raw) + b"\n" for raw in messages)
+
+
+def write_tree(root, files):
+    """Write {relative path: bytes} under `root`, and return it."""
+    for name, data in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(data)
+    return root
+
+
+def mutations(data, seed, count):
+    """Copies of `data` with some bytes changed, dropped, doubled or cut off."""
+    chance = random.Random(seed)
+    for _ in range(count):
+        copy = bytearray(data)
+        for _ in range(chance.choice([1, 2, 8])):
+            at = chance.randrange(len(copy) + 1)
+            span = copy[at : at + chance.randrange(1, 40)]
+            word = chance.choice([b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", bytes(4), chance.randbytes(4)])
+            start, stop, new = chance.choice(
+                [(at, at + 1, chance.randbytes(1)), (at & ~3, (at & ~3) + 4, word)] * 4
+                + [(at, at + len(span), b""), (at, at, span), (at, len(copy), b"")]
+            )
+            copy[start:stop] = new
+        yield bytes(copy)
+
+
+def xlsx(sheets):
+    """A workbook of {sheet name: {cell: number or text}}."""
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    parts, entries, relations = {}, "", ""
+    for number, (name, cells) in enumerate(sheets.items(), 1):
+        rows = "".join(
+            f'<row><c r="{cell}" t="inlineStr"><is><t>{escape(value)}</t></is></c></row>'
+            if isinstance(value, str)
+            else f'<row><c r="{cell}"><v>{value}</v></c></row>'
+            for cell, value in cells.items()
+        )
+        parts[f"xl/worksheets/sheet{number}.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+        entries += f'<sheet name="{name}" sheetId="{number}" r:id="s{number}"/>'
+        relations += f'<Relationship Id="s{number}" Type="{kind}/worksheet" Target="worksheets/sheet{number}.xml"/>'
+    main = f'<Relationship Id="w" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>'
+    parts["_rels/.rels"] = f"<Relationships>{main}</Relationships>"
+    parts["xl/workbook.xml"] = f'<workbook xmlns:r="{kind}"><sheets>{entries}</sheets></workbook>'
+    parts["xl/_rels/workbook.xml.rels"] = f"<Relationships>{relations}</Relationships>"
+    return zip_of({"[Content_Types].xml": "<Types/>"} | parts)
+
+
+def pptx(*slides):
+    """A presentation of (text, notes) pairs. Its files are numbered against the order of the slides."""
+    parts, entries, relations = {}, "", ""
+    for index, (text, notes) in enumerate(slides):
+        number = len(slides) - index
+        parts[f"ppt/slides/slide{number}.xml"] = f"<p:sld><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:sld>"
+        parts[f"ppt/notesSlides/n{number}.xml"] = f"<p:notes><a:p><a:r><a:t>{notes}</a:t></a:r></a:p></p:notes>"
+        link = f'<Relationship Id="n" Type="x/notesSlide" Target="../notesSlides/n{number}.xml"/>'
+        parts[f"ppt/slides/_rels/slide{number}.xml.rels"] = f"<Relationships>{link}</Relationships>"
+        entries += f'<p:sldId id="{256 + index}" r:id="s{number}"/>'
+        relations += f'<Relationship Id="s{number}" Type="x/slide" Target="slides/slide{number}.xml"/>'
+    parts["ppt/presentation.xml"] = f"<p:presentation><p:sldIdLst>{entries}</p:sldIdLst></p:presentation>"
+    parts["ppt/_rels/presentation.xml.rels"] = f"<Relationships>{relations}</Relationships>"
+    return zip_of(parts)
+
+
+def odf(kind, body, manifest="<manifest/>"):
+    """An OpenDocument text, spreadsheet or presentation with this body XML."""
+    content = f"<office:document-content><office:body>{body}</office:body></office:document-content>"
+    label = f"application/vnd.oasis.opendocument.{kind}"
+    return zip_of({"mimetype": label, "content.xml": content, "META-INF/manifest.xml": manifest})
+
+
+def doc(*pieces, flags=0):
+    """A Word 97 document. Its pieces are stored last first, in 8 bits where they are ASCII."""
+    main, places = bytearray(1024), []
+    for piece in reversed(pieces):
+        places.insert(0, len(main) * 2 | 1 << 30 if piece.isascii() else len(main))
+        main += piece.encode("ascii" if piece.isascii() else "utf-16-le")
+    table = struct.pack(f"<{len(pieces) + 1}I", 0, *itertools.accumulate(map(len, pieces)))
+    table += b"".join(struct.pack("<2xI2x", place) for place in places)
+    table = b"\x02" + struct.pack("<I", len(table)) + table
+    struct.pack_into("<HH6xH", main, 0, 0xA5EC, 193, flags)
+    struct.pack_into("<II", main, 0x1A2, 0, len(table))
+    return compound({"WordDocument": bytes(main), "0Table": table})
+
+
+def ppt(*slides):
+    """A PowerPoint 97 presentation of (title, text box) pairs, which also holds a slide that was deleted."""
+
+    def record(kind, body, container=False):
+        return struct.pack("<HHI", 0xF * container, kind, len(body)) + body
+
+    stream, offsets, listing = record(1006, record(4008, b"deleted"), True), [], b""
+    for index, (title, box) in enumerate(slides):
+        offsets.append(len(stream))
+        stream += record(1006, record(4008, box.encode()), True)
+        listing += record(1011, struct.pack("<I8xI4x", index + 2, 256 + index))
+        listing += record(4000, title.encode("utf-16-le"))
+    offsets.insert(0, len(stream))
+    stream += record(1000, record(4080, listing, True), True)
+    stream += record(6002, struct.pack(f"<{len(offsets) + 1}I", len(offsets) << 20 | 1, *offsets))
+    return compound({"PowerPoint Document": stream + record(4085, struct.pack("<16xI8x", 1))})

@@ -23,7 +23,7 @@ def pages(data: bytes) -> Iterator[str]:
     with workbook:
         for index, name in enumerate(workbook.sheet_names):
             rows, size = [], 0
-            sheet = workbook.get_sheet_by_index(index)
+            sheet = workbook.get_sheet_by_index(index, load_merged_cells=False)
             for cells in sheet.iter_rows() if sheet.height else ():
                 if row := "\t".join(map(_cell, cells)).strip("\t"):
                     rows.append(row)

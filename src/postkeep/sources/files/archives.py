@@ -58,6 +58,8 @@ def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
 def zip_members(stream: IO[bytes], outer: Place) -> Iterator[tuple[Place, Opener]]:
     with zipfile.ZipFile(stream) as archive:
         members = [(_names(info.filename), info) for info in archive.infolist() if not info.is_dir()]
+        if any(names in (("[Content_Types].xml",), ("mimetype",)) for names, _ in members):
+            return  # an office document
         roots = {names[0] for names, _ in members if names[0] != "__MACOSX"}
         root = roots.pop() if len(roots) == 1 else None
         for names, info in members:

@@ -5,9 +5,6 @@ Every file gives at least one descriptor or problem, and a damaged file costs on
 
 import gzip
 import io
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO, Literal, cast
@@ -24,15 +21,7 @@ Items = Iterator[SourceDescriptor | Problem]
 _HEAD = 1 << 16
 _MAX_DEPTH = 3
 _PST_MAGIC = b"!BDN"
-_DAMAGE = (
-    EOFError,
-    zlib.error,
-    gzip.BadGzipFile,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    NotImplementedError,
-    ValueError,
-)
+_DAMAGED = "the file is damaged or cut short: copy it again from where it came"
 _OTHER_ARCHIVES = (b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
 
 
@@ -58,16 +47,14 @@ class Formats:
                 yield self.problem("skipped", place, "not mail, but a document or an empty archive")
         except SourceError as error:
             yield self.problem("failed", place, str(error))
-        except _DAMAGE:
-            yield self.problem("failed", place, "the archive is damaged or cut short: copy it again from where it came")
-        except OSError as error:
-            yield self.problem("failed", place, f"the file cannot be read: {error.strerror}")
+        except Exception as error:  # the archive libraries raise a dozen kinds on damage
+            cause = error.strerror if isinstance(error, OSError) else None
+            yield self.problem("failed", place, f"the file cannot be read: {cause}" if cause else _DAMAGED)
 
     def _recognise(self, place: Place, stream: IO[bytes], allowance: archives.Allowance | None, depth: int) -> Items:
         head = _read_head(stream)
         named_eml = place.name[-4:].lower() == ".eml"
-        exported = named_eml and head and layout.is_exported_eml(place.name)
-        if exported or (place.maildir and looks_like_mail(head, expected=True)):
+        if (place.maildir and looks_like_mail(head, expected=True)) or (head and layout.is_exported(place.name)):
             yield self._single(place, _whole(head, stream))
         elif layout.is_apple_attachment(place.directories):
             yield self.problem("skipped", place, "an attachment that Apple Mail keeps outside its message")
@@ -84,7 +71,7 @@ class Formats:
             yield self._single(place, _whole(head, stream))
         elif head.startswith((_PST_MAGIC, COMPOUND_MAGIC)):
             yield from self._outlook(place, head, stream)
-        elif place.maildir and head and layout.is_delivered(place.name):
+        elif place.maildir and head.strip() and b"\0" not in head and layout.is_delivered(place.name):
             yield self._single(place, _whole(head, stream))  # it was delivered as mail, however little it looks it
         else:
             kind, reason = _why_not(place.name, head)

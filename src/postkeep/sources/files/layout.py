@@ -17,7 +17,7 @@ _MAILBOX_DIRECTORY = re.compile(r"(?<=.)\.(?:sbd|mbox|imapmbox)$", re.IGNORECASE
 _MAILBOX_FILE = re.compile(r"(?<=.)\.(?:mbox|mbx|mbs|txt|pst|ost)$", re.IGNORECASE)
 _INFO = re.compile(r"[:;!_\uf022\uf03a]2,([A-Za-z]*)$")  # what stands for the colon where a file system has none
 _DELIVERED = re.compile(r"(\d{9,10})\.")
-_EXPORTED_EML = re.compile(r"(?:\d{4}-\d\d-\d\dT\d{6}Z|undated)_[\w-]+\.eml$")
+_EXPORTED = re.compile(r"(?:\d{4}-\d\d-\d\dT\d{6}Z|undated)_[\w-]+\.eml$|\d{10}\.[\w-]+\.postkeep[:;]")
 _BOOKKEEPING = re.compile(
     r".*\.(?:msf|plist|emlxpart)$|dovecot[.-]|courierimap|\.mbsyncstate|\.uidvalidity$|maildirfolder$|maildirsize$"
     r"|subscriptions$|table_of_contents$|\.DS_Store$|\._"
@@ -32,8 +32,9 @@ def is_delivered(name: str) -> bool:
     return bool(_DELIVERED.match(name))
 
 
-def is_exported_eml(name: str) -> bool:
-    return bool(_EXPORTED_EML.match(name))
+def is_exported(name: str) -> bool:
+    """Whether `export` gave this name to a message, which is then mail whatever it looks like."""
+    return bool(_EXPORTED.match(name))
 
 
 def is_apple_attachment(directories: tuple[str, ...]) -> bool:
@@ -56,7 +57,11 @@ def maildir_name(name: str) -> tuple[str, tuple[str, ...], int | None]:
 @lru_cache(maxsize=256)
 def maildir_folder(directories: tuple[str, ...]) -> Folder:
     """The folder of the Maildir whose `cur` or `new` ends this path."""
-    return _folder(tuple(map(_from_utf7, directories[:-1])), mailbox=True)
+    path = directories[:-1]
+    if not path or not path[-1].startswith(".") or path[-1].lower() == ".maildir":
+        return _folder(tuple(map(_from_utf7, path)), mailbox=True)
+    own = tuple(map(_from_utf7, path[-1][1:].split(".")))  # Maildir++ joins the levels by dots
+    return Folder(_folder((*path[:-1], *own), mailbox=True).name, role_of("/".join(own)))
 
 
 def mailbox_folder(path: tuple[str, ...]) -> Folder:
@@ -84,12 +89,10 @@ def _folder(path: tuple[str, ...], *, mailbox: bool) -> Folder:
     levels: list[str] = []
     own = None  # where a mail program's own hierarchy begins: the directories above it only group mailboxes
     for name in path:
-        if name.lower() in ("maildir", ".maildir"):
-            continue
-        if own is None and (name.startswith(".") or _MAILBOX_DIRECTORY.search(name)):
+        if own is None and _MAILBOX_DIRECTORY.search(name):
             own = len(levels)
-        levels += name.split(".") if name.startswith(".") else [_MAILBOX_DIRECTORY.sub("", name)]  # Maildir++
-        levels = [level for level in levels if level.strip()]
+        if name.strip() and name.lower() not in ("maildir", ".maildir"):
+            levels.append(_MAILBOX_DIRECTORY.sub("", name))
     if not levels:
         return INBOX
     levels = [unicodedata.normalize("NFC", printable(level)) for level in levels]

@@ -2,12 +2,11 @@
 
 import csv
 import re
-from email.errors import HeaderParseError
-from email.header import decode_header, make_header
 from functools import lru_cache
 from typing import NamedTuple
 
 from postkeep.extract.documents.mail_shape import header_end
+from postkeep.extract.fields import display_text
 from postkeep.model import ANSWERED, DELETED, DRAFT, FLAGGED, SEEN, Folder
 from postkeep.sources.roles import role_of
 
@@ -70,11 +69,10 @@ def header_marks(raw: bytes) -> Marks:
 
 @lru_cache(maxsize=1024)
 def _takeout(value: bytes) -> tuple[tuple[str, ...], tuple[Folder, ...]]:
-    text = re.sub(r"[\r\n]", "", value.decode(errors="replace"))
+    text = display_text(value.decode(errors="replace"))
     try:
-        text = str(make_header(decode_header(text))) if "=?" in text else text
         names = next(csv.reader([text], skipinitialspace=True))
-    except (HeaderParseError, LookupError, ValueError, csv.Error):
+    except csv.Error:
         names = text.split(",")
     names = list(dict.fromkeys(filter(None, map(printable, names))))
     lowered = {name.lower() for name in names}

@@ -23,7 +23,7 @@ _EXPORTED = re.compile(rb"From postkeep\.([A-Z]*)(-?)@localhost ")
 _TAKEOUT = re.compile(rb"From (\d{1,20})@xxx\s")
 
 _CHUNK = 1 << 18
-_LOOKAHEAD = 1 << 14  # a From_ line, and enough of the headers after it to judge them
+_LOOKAHEAD = 1 << 12  # a From_ line, and enough of the headers after it to judge them
 _MONTHS = [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"]
 _ASCTIME = re.compile(
     rb" (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +([A-Z]{3}) +(\d\d?) +(\d\d?):(\d\d)(?::(\d\d))?"
@@ -80,6 +80,8 @@ def entries(head: bytes, rest: IO[bytes]) -> Iterator[Entry]:
     splitter = _Splitter(head[head.index(b"From ") :], rest)
     while splitter.buffer:
         yield splitter.take()
+    if splitter.damage:
+        raise splitter.damage
 
 
 class _Splitter:
@@ -89,7 +91,7 @@ class _Splitter:
         self.buffer = bytearray(head)
         self._rest = rest
         self._ended = False
-        self._damage: Exception | None = None
+        self.damage: Exception | None = None
         self._patches = _GIT_DATE in head.partition(b"\n")[0]
 
     def take(self) -> Entry:
@@ -117,8 +119,8 @@ class _Splitter:
             if stop == start or (unended and ((counted_end or 0) > end or header_end(buffer, start, end) == end)):
                 fault = CUT_SHORT
             counted_end = None
-        if self._damage and end == len(buffer):
-            raise self._damage
+        if self.damage and end == len(buffer):
+            raise self.damage
 
         raw = bytes(memoryview(buffer)[start:stop])
         del buffer[:end]
@@ -132,7 +134,7 @@ class _Splitter:
             try:
                 chunk = self._rest.read(_CHUNK)
             except Exception as error:  # raised once the whole messages ahead of the damage are out
-                chunk, self._damage = b"", error
+                chunk, self.damage = b"", error
             self.buffer += chunk
             self._ended = not chunk
 
@@ -155,7 +157,7 @@ class _Splitter:
                 position, dropped = 0, True
 
     def _separates(self, at: int) -> bool:
-        """Whether the `From ` at this offset opens a message. Many writers leave such lines in bodies unquoted."""
+        """Whether the line at this offset opens a message. Many writers leave From lines in bodies unquoted."""
         buffer = self.buffer
         self._fill(at + _LOOKAHEAD)
         after = buffer.find(b"\n", at, at + 1000) + 1 or min(len(buffer), at + 1000)

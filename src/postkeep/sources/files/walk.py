@@ -46,7 +46,7 @@ def walk(root: Path) -> Iterator[Place | Obstacle]:
                 continue
             entered.add((status.st_dev, status.st_ino))
             maildir = _in_maildir(directory.absolute())
-            unfinished = directory.name == "tmp" and (directory.parent / "cur").is_dir()
+            unfinished = directory.name == "tmp" and _beside(directory.absolute(), "cur", "new")
             below: list[tuple[Path, tuple[str, ...]]] = []
             for entry in _sorted_entries(directory):
                 place = Place(entry.path, parts, entry.name, maildir)
@@ -74,9 +74,11 @@ def _sorted_entries(directory: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def _in_maildir(directory: Path) -> bool:
-    if directory.name == "new":
-        return any(directory.with_name(name).is_dir() for name in ("cur", "tmp"))
-    return directory.name == "cur"
+    return directory.name == "cur" or (directory.name == "new" and _beside(directory, "cur", "tmp"))
+
+
+def _beside(directory: Path, *names: str) -> bool:
+    return any(directory.with_name(name).is_dir() for name in names)
 
 
 def _irregular(place: Place) -> Obstacle:
