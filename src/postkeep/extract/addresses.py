@@ -15,8 +15,9 @@ _TOKEN = re.compile(
     rf"{_QUOTED}(?!@)|{_COMMENT}|<[^<>]*+>|[,;:]|=\?[^?\s]*+\?[bBqQ]\?[^?\s]*+\?=(?!@)"
     rf'|(?:{_QUOTED})?(?:[^\s"(<,;:\\\[]|\\.|\[[^\[\]\s]*+\]?)++|\S'
 )
-_SYNTAX = re.compile(r'["(<:;?]')
 _ONE_MAILBOX = re.compile(r'(?:"([^"\\]*+)"|([^"(<,;:\\]*+)) *+<([!#-9=?-~]++)>')
+_BARE = re.compile(r"[a-zA-Z0-9_.+-]++@[a-zA-Z0-9_.-]++")
+_BARE_LIST = re.compile(rf"(?:{_BARE.pattern}(?:[, \t]++|\Z))++")
 _SPELLED_OUT = re.compile(r"([^\s@]+) at ([\w-]+(?:\.[\w-]+)+)")  # how list archives hide addresses
 
 
@@ -25,11 +26,8 @@ def parse_addresses(value: str) -> tuple[Address, ...]:
         return ()
     if one := _ONE_MAILBOX.fullmatch(value):
         return (Address(_name(one[1] or one[2] or ""), one[3].lower()),)
-    if value.isascii() and not _SYNTAX.search(value):
-        # Bare addresses, which may be hundreds.
-        words = value.lower().replace(",", " ").split()
-        if len(words) == value.count("@") and "".join(words).isprintable():
-            return tuple([Address("", word) for word in words])
+    if _BARE_LIST.fullmatch(value):
+        return tuple([Address("", word) for word in value.lower().replace(",", " ").split()])
     found = _parse_list(value)
     if len(found) == 1 and not found[0].address and ENCODED_WORD.match(value) and "@" in found[0].name:
         return _parse_list(decode_words(value))  # some mailers encode the whole header
@@ -45,6 +43,9 @@ def _parse_list(value: str) -> tuple[Address, ...]:
             group, tokens = _name(_phrase(tokens)), []
         elif token not in ",;":
             tokens.append(token)
+        elif len(tokens) == 1 and _BARE.fullmatch(tokens[0]):
+            found.append(Address("", tokens.pop().lower()))
+            surname = ""
         elif tokens:
             for mailbox in _mailboxes(tokens):
                 # Lee, Kim <kim@…> is one person, whose mailer left out the quotes.

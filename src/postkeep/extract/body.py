@@ -1,7 +1,7 @@
 """Which parts of a message are its text, and which are attachments.
 
 The text is what a mail client would show. Of alternatives that is the HTML: a plain twin may be a stub, or may say
-things that the owner would never see. The plain one is read only when the HTML shows no words.
+things that the owner would never see. The plain one is read only when the HTML is itself empty or a stub.
 """
 
 import re
@@ -25,6 +25,10 @@ _TEXT_FILES = ("text/calendar", "text/x-vcalendar", "text/vcard", "text/x-vcard"
 _OTHER_RENDERINGS = ("text/x-amp-html", "text/watch-html")
 _META_CHARSET = re.compile(rb"""<meta[^<>]{1,200}?charset\s*+=[\s"']*+([\w-]++)""", re.IGNORECASE)
 _HTML_DOCUMENT = re.compile(r"\s*+<(?:!doctype html|html[\s>]|body[\s>])", re.IGNORECASE)
+_ADORNMENT = re.compile(r"<[^\s<>]++>|\[[^\[\]]*+\]")  # link targets and pictures' labels
+_ELSEWHERE = re.compile(
+    r"plain[ -]?text|text version|(?:in|im|dans) (?:\w+ )?(?:browser|navigateur)|view (?:it )?online"
+)
 _BINARY = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b")
 _BINARY_IN_BASE64 = (b"JVBERi0", b"UEsDB", b"0M8R4", b"iVBORw", b"/9j/", b"R0lGOD", b"H4sI")
 
@@ -96,16 +100,18 @@ class Body:
         return plain_to_text(source, part.content_type, part.parameters).rstrip().lstrip("\n")
 
     def _best_text(self, alternative: Part) -> str:
-        fallback = ""
+        stub = ""
         choices = self._by_preference(alternative)
         for index, choice in enumerate(choices):
+            if choice.content_type in _PLAIN:
+                # Several plain ones are no true alternatives, but a text and the footer that a list added.
+                text = "\n\n".join(filter(None, map(self._text, choices[index:])))
+                return text if len(text) > len(stub) or not _has_words(stub) else stub
             text = self._text(choice)
-            if any(map(str.isalnum, text)):
-                # A list that appends its footer as a last "alternative" means it to be read too.
-                footers = [other for other in choices[index + 1 :] if other.start > choice.start and len(choices) > 2]
-                return "\n\n".join([text, *filter(None, map(self._text, footers))])
-            fallback = fallback or text
-        return fallback
+            if _has_words(text) and not _is_stub(text):
+                return text
+            stub = stub or text
+        return stub
 
     def _by_preference(self, alternative: Part) -> list[Part]:
         """Rich before plain, and later before earlier (RFC 2046 section 5.1.4). Plain ones keep their order."""
@@ -137,3 +143,15 @@ class Body:
             # Markup that could be read as ASCII is not UTF-16, whatever it says.
             charset = None if meta[1].lower().startswith((b"utf-16", b"unicode")) else meta[1].decode()
         return decode(data, charset)
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def _is_stub(text: str) -> bool:
+    """Whether HTML shows no more than pictures, and a line that sends its reader elsewhere."""
+    if len(text) > 5000 or not ("[" in text or len(text) < 600):
+        return False
+    words = _ADORNMENT.sub("", text).strip()
+    return not _has_words(words) or (len(words) < 150 and _ELSEWHERE.search(words.lower()) is not None)

@@ -30,7 +30,7 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _NOTES_STAMP = re.compile(r"\d\d?/\d\d?/\d{2,4} \d\d?:\d\d")
-_GROUPWISE = re.compile(r">>> .{3,150} \d\d?/\d\d?/\d\d.{0,20}>>>")
+_GROUPWISE = re.compile(r">>> .{3,150} \d\d?/\d\d?/\d\d.{0,20} >>>")
 _RULE = re.compile(r"[ \t]*+[-_=—*]{3,}+[ \t]*+")
 _UNQUOTED_LINES = re.compile(r"\n(?! {0,4}+>)[ \t]*+\S.*(?:\n(?! {0,4}+>)[ \t]*+\S.*)*+")
 _QUOTED_LINE = re.compile(r"\n {0,4}+>.*")
@@ -64,7 +64,7 @@ def unmarked_history(text: str) -> Start | None:
             start = _sure_attribution(text, at, line)
         if start is not None:
             return Start(_above_rule(text, start))
-    if ">>> " in text and (stamp := _GROUPWISE.search(text)) and text[stamp.start() - 1] == "\n":
+    if " >>>" in text and (stamp := _GROUPWISE.search(text)) and text[stamp.start() - 1] == "\n":
         return Start(stamp.start() - 1)
     return None
 
@@ -90,13 +90,11 @@ def trailing_quote(text: str, end: int, is_reply: bool) -> Start | None:
 
 def _end_of_own_words(text: str, end: int) -> int:
     """The end of the last unquoted line, passing over the ends of quoted lines that some mailer wrapped."""
-    if text.find(">", 0, end) < 0:
+    if text.find(">", text.rfind("\n\n", 0, end) + 1, end) < 0:
         return end
-    spills = 0
-    for run in reversed(list(_UNQUOTED_LINES.finditer(text, 0, end))):
+    for spills, run in enumerate(reversed(list(_UNQUOTED_LINES.finditer(text, 0, end)))):
         if not _is_spilled(text, run, end, lenient=spills > 1):
             return run.end()
-        spills += 1
     return 0
 
 
@@ -128,7 +126,7 @@ def _is_spilled(text: str, run: re.Match[str], end: int, lenient: bool) -> bool:
     enclosed = text.startswith("\n>", run.end())
     full = len(above) + len(words[:_MAX_LINE].partition(" ")[0]) >= 68
     if above.endswith(("?", ".", "!", ":", "。", "？")):
-        return lenient and enclosed and full
+        return lenient and enclosed and (full or above.count(">", 0, 12) > 2)
     if words[0].isupper() and not lenient:
         return enclosed and full and not words.endswith((".", "!", "?"))
     if enclosed:
@@ -189,7 +187,7 @@ def _notes_top(text: str, stamp: int) -> int:
 
 def _sure_attribution(text: str, at: int, line: str) -> int | None:
     """With no quote marks to confirm it, an attribution must give a time as well as a writer."""
-    if not (_WROTE.search(line) or _WHO.search(line) or line.endswith(">:")):
+    if not (line.endswith(">:") or "@" in line or _WHEN.search(line) or _WROTE.search(line, len(line) - 16)):
         return None
     start = _attribution(text, at, line)
     if start is None:

@@ -21,6 +21,7 @@ _MAX_QUOTE_MARKS = 30
 _BREAKS = re.compile("[\x01-\x06]")
 _GAP = re.compile("([\x01-\x06][\x01-\x07 ]*+)")
 _LINK_WITHIN_WORD = re.compile("\x0e([^\x0e\x0f]*+)\x0f((?:[^\\s\x01-\x0f]{0,500}\\w)?)")
+_SPACES = re.compile("  +")
 _BLANK_LINES = re.compile("\n(?: *+\n){2,}")
 
 
@@ -33,7 +34,8 @@ def has_break(text: str) -> bool:
 
 
 def render(marked: str) -> str:
-    marked = " ".join(marked.replace("\xa0", SPACE).split())
+    marked = marked.replace("\xa0", SPACE).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    marked = _SPACES.sub(" ", marked)
     if _LINK in marked:
         marked = _LINK_WITHIN_WORD.sub(lambda found: f"{found[2]} <{found[1]}>", marked)
     pieces = _GAP.split(LINE + marked.rstrip(BLANK + QUOTE + UNQUOTE))

@@ -16,6 +16,7 @@ from postkeep.extract.transfer import decoded_blocks
 
 BROKEN_HEADER = "a line among the headers is not a header"
 NO_BOUNDARY = "a multipart's boundary never appears"
+FRAGMENT = "only the first fragment of a message"
 UNCLOSED = "a multipart is not closed"
 
 _VALUE = rb"[ \t]*:(.*(?:\n[ \t].*)*+)"
@@ -124,6 +125,12 @@ class Tree:
         return line, line
 
     def _divide(self, part: Part, depth: int) -> None:
+        if part.content_type == "message/partial" and part.parameters.get("number") == "1" and not depth:
+            # Section 5.2.2: the first fragment opens the whole message, whose text may well lie within it.
+            part.content_type, part.children = "multipart/mixed", (self._part(part.start, part.end, "text/plain"),)
+            self.defects.append(FRAGMENT)
+            self._divide(part.children[0], 1)
+            return
         if not part.content_type.startswith("multipart/"):
             return
         if depth >= limits.MAX_NESTING:

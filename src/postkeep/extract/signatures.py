@@ -14,7 +14,8 @@ _DIVIDER = re.compile(r"\n[ \t]*+(?:[-_=*~#+—–━─]{2,}+[-_=*~#+>| ]*+|—
 _SENT_FROM = re.compile(rf"[-\s]*+(?:{phrases.SENT_FROM})", re.IGNORECASE)
 _DEVICE = re.compile(phrases.DEVICES, re.IGNORECASE)
 _LIST_FOOTER = re.compile(phrases.LIST_FOOTER)
-_DISCLAIMER = re.compile(rf"\n[ \t*\[]*+(?:{phrases.DISCLAIMER_OPENING})")
+# The look-ahead lists the openings' first letters, so that most lines are passed over at once.
+_DISCLAIMER = re.compile(rf"\n[ \t*\[]*+(?=[TCLIPDNEQ本こ])(?i:{phrases.DISCLAIMER_OPENING})")
 _DISCLAIMER_TERMS = re.compile(phrases.DISCLAIMER_TERMS)
 _CLOSING = re.compile(rf"(?:{phrases.CLOSING})[ ,.!。]*+", re.IGNORECASE)
 _POSTSCRIPT = re.compile(r"\n[ \t(]*+(?:[Pp]\.? ?[Ss]\b|追伸)")
@@ -25,7 +26,6 @@ _NAME = re.compile(r"[-*~]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:de|van|von|de
 _PARTICULARS = re.compile(r"\b(?:code|passcode|password|pin|booking|order|total|reference|check-in|meeting id)\b")
 _LINK_TARGET = re.compile(r" ?<[^<>\s]++>")
 _LONG_LOWER_WORD = re.compile(r"(?<!\S)[a-z]{3,}+(?![^\s,?!])")
-_QUOTED = re.compile(r"\n {0,4}>")
 
 
 def without_signature(text: str, end: int, sender: str) -> int:
@@ -34,7 +34,12 @@ def without_signature(text: str, end: int, sender: str) -> int:
     for _ in range(6):
         end = without_space(text, end)
         top = max(0, end - _WINDOW)
+        # A signature lies below the last quoted line.
+        if (quoted := text.rfind("\n>", top, end)) >= 0:
+            top = quoted
         tail = text[top:end]
+        if tail.rfind("\n") <= 0:
+            break
         found = _tag_line(tail)
         if found is None:
             found = _divided(tail)
@@ -77,7 +82,7 @@ def _divided(tail: str) -> int | None:
     dividers = list(_DIVIDER.finditer(tail))[-3:]
     for divider in reversed(dividers):
         block = tail[divider.end() :]
-        if _QUOTED.search(block) or _POSTSCRIPT.search(block):
+        if _POSTSCRIPT.search(block):
             return None
         lines = [line for line in block.split("\n") if line.strip()]
         if len(lines) > _MAX_LINES:
@@ -87,12 +92,12 @@ def _divided(tail: str) -> int | None:
             return divider.start()
         if len(lines) <= 5 and "://" in block and _ends_quoted(tail[: divider.start()]):  # a provider's advertisement
             return divider.start()
+        prose = sum(map(_is_prose, lines))
         if rule.strip() in ("--", "—"):
             # HTML loses the separator's space, but people also part their thoughts with two dashes.
-            prose = sum(map(_is_prose, lines))
-            if not _is_prose(lines[0]) and prose * 2 <= len(lines) and not lines[0].startswith(("-", "+")):
+            if lines and not _is_prose(lines[0]) and prose * 2 <= len(lines) and not lines[0].startswith(("-", "+")):
                 return divider.start()
-        elif len(lines) > 1 and _NAME.fullmatch(lines[0].strip()) and _is_card(lines):
+        elif len(lines) > 1 and _NAME.fullmatch(lines[0].strip()) and _is_card(lines) and not prose:
             return divider.start()
     return None
 
@@ -102,23 +107,18 @@ def _ends_quoted(text: str) -> bool:
 
 
 def _disclaimer(tail: str) -> int | None:
-    if len(tail) < 120:
-        return None
-    lowered = tail.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    for opening in _DISCLAIMER.finditer(lowered):
-        block = lowered[opening.start() :]
+    for opening in _DISCLAIMER.finditer(tail):
+        block = tail[opening.start() :].lower()
         # Every paragraph of it must be boilerplate: the writer's own words may follow a warning.
         last = block.rstrip("*-_= \n").rpartition("\n\n")[2]
         legal = last == block.rstrip("*-_= \n") or any(word in last for word in ("mail", "message", "recipient"))
-        if legal and _DISCLAIMER_TERMS.search(" ".join(block[:900].split())) and not _QUOTED.search(block):
+        if legal and _DISCLAIMER_TERMS.search(" ".join(block[:900].split())):
             return opening.start()
     return None
 
 
 def _contact_details(tail: str, sender: str) -> int | None:
     """A card of name, position and numbers. It must be the sender's, or follow a closing or a first name."""
-    if not _CONTACT.search(tail, max(0, len(tail) - 300)):
-        return None
     lines = tail.rsplit("\n", 2 * _MAX_LINES)
     at = len(tail)
     card: list[str] = []
@@ -133,12 +133,13 @@ def _contact_details(tail: str, sender: str) -> int | None:
         if _CLOSING.fullmatch(line):
             break
         card.append(line)
-        if len(card) > 1 and len(line) < 50 and _NAME.fullmatch(line.partition(" | ")[0]) and _is_card(card):
+        if len(card) > 1 and len(line) < 50 and _NAME.fullmatch(line.partition(" | ")[0]):
             above = next((other.strip() for other in reversed(lines[:index]) if other.strip()), "")
-            if _CLOSING.fullmatch(above):
-                return at + len(lines[index]) + 1  # the name belongs to the closing
+            closed = _CLOSING.fullmatch(above)
             signed = len(above) > 1 and line.startswith(above.strip("-,. ") + " ")
-            if signed or (_is_named(line, sender) and not above.endswith(":")):
+            if (closed or signed or (_is_named(line, sender) and not above.endswith(":"))) and _is_card(card):
+                if closed:
+                    return at + len(lines[index]) + 1  # the name belongs to the closing
                 found = at
     return found
 
@@ -150,7 +151,7 @@ def _is_named(line: str, sender: str) -> bool:
 
 def _is_card(lines: list[str]) -> bool:
     joined = "\n".join(lines)
-    if not _CONTACT.search(joined) or _PARTICULARS.search(joined.lower()) or any(map(_is_prose, lines)):
+    if not _CONTACT.search(joined) or _PARTICULARS.search(joined.lower()):
         return False
     return len(lines) > 2 or bool(_PHONE.search(joined))
 

@@ -15,7 +15,7 @@ _BLOCK = 1024 * 1024
 _BASE64 = (string.ascii_letters + string.digits + "+/=").encode()
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64))
 _FOOTER_BYTES = 16 * 1024
-_BASE64_LINES = re.compile(rb"(?:[ \t]*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
+_BASE64_LINES = re.compile(rb"(?:[ \t]*+[A-Za-z0-9+/]++[ \t\r]*+(?:\n|\Z))*+(?:[ \t]*+[A-Za-z0-9+/]*+={1,2})?")
 _FULL_BASE64_LINE = re.compile(rb"^[ \t]*+[A-Za-z0-9+/]{56}\S*+[ \t\r]*+(?:\n|\Z)", re.MULTILINE)
 _SPACE = re.compile(rb"\s*+")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
