@@ -36,7 +36,10 @@ def contents(keep):
 
 
 def test_raw_returns_the_bytes_that_went_in(keep, add):
-    raws = [message("one").replace(b"\n", b"\r\n"), b"From: a@b.example\nSubject: \xff\x00\xed\xa0\x80\n\n\x00\xfe no end"]
+    raws = [
+        message("one").replace(b"\n", b"\r\n"),
+        b"From: a@b.example\nSubject: \xff\x00\xed\xa0\x80\n\n\x00\xfe no end",
+    ]
     assert fates(add(*raws)) == (2, 2, 0, 0, 0)
     assert sorted(keep.raw(hit["id"]) for hit in keep.search()["hits"]) == sorted(raws)
 

@@ -30,6 +30,10 @@ class Session(ABC):
         """Add new rows in bulk."""
 
     @abstractmethod
+    def scan(self, table: str) -> Iterator[Row]:
+        """Every row, without holding them all in memory."""
+
+    @abstractmethod
     def define(self, script: str) -> None:
         """Run a migration, written in SQLite's types."""
 

@@ -15,7 +15,7 @@ from typing import Any
 import psycopg
 
 from postkeep.errors import LeaseLostError, StoreError
-from postkeep.store.database import Database, Session
+from postkeep.store.database import Database, Row, Session
 
 LEASE_SECONDS = 30
 _WRITE_LOCK = 0x706F73746B656570  # "postkeep"
@@ -59,6 +59,9 @@ class _Session(Session):
             copy.set_types(types)
             for row in rows:
                 copy.write_row(row)
+
+    def scan(self, table: str) -> Iterator[Row]:
+        return self._connection.cursor().stream(f"SELECT * FROM {table}", binary=True)
 
     def define(self, script: str) -> None:
         script = re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda found: _TYPES[found[0]], script)

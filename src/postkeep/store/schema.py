@@ -9,13 +9,13 @@ from pathlib import Path
 
 from postkeep.errors import ConfigError, StoreError
 from postkeep.store.database import Database, Session
-from postkeep.store.sqlite import SQLite
+from postkeep.store.sqlite import FILE_NAME, SQLite
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def open_store(home: Path, url: str | None) -> Database:
-    database = SQLite(home) if url is None else _postgresql(url)
+    database = SQLite(home / FILE_NAME) if url is None else _postgresql(url)
     try:
         with database.read() as db:
             behind = missing_migrations(applied_migrations(db))

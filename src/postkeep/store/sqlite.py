@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from postkeep.errors import StoreError
-from postkeep.store.database import Database, Session
+from postkeep.store.database import Database, Row, Session
 
 FILE_NAME = "postkeep.db"
 _PATIENCE = 1800  # seconds; erasure rewrites the whole file while other writers wait
@@ -32,9 +32,10 @@ def _is_busy(error: sqlite3.Error) -> bool:
 
 
 class _Session(Session):
-    def __init__(self, path: Path) -> None:
-        self._connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
-        for setting in _SETTINGS.split(";"):
+    def __init__(self, path: Path, frozen: bool) -> None:
+        name = f"{path.as_uri()}?immutable=1" if frozen else path
+        self._connection = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False, uri=frozen)
+        for setting in () if frozen else _SETTINGS.split(";"):
             self.patiently(setting)
 
     def patiently(self, sql: str) -> None:
@@ -61,6 +62,9 @@ class _Session(Session):
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         self.run_many(f"INSERT INTO {table} ({columns}) VALUES (?{', ?' * columns.count(',')})", rows)
 
+    def scan(self, table: str) -> Iterator[Row]:
+        return self._connection.execute(f"SELECT * FROM {table}")
+
     def define(self, script: str) -> None:
         # executescript would commit the open transaction.
         statement = ""
@@ -84,12 +88,14 @@ class SQLite(Database):
     shared = False
     _driver_error = sqlite3.Error
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, path: Path, *, frozen: bool = False) -> None:
+        """A frozen file, such as a backup, is only read, and may lie where nothing can be written."""
         super().__init__()
-        self._path = home / FILE_NAME
+        self._path = path.absolute()
+        self._frozen = frozen
 
     def _connect(self) -> _Session:
-        return _Session(self._path)
+        return _Session(self._path, self._frozen)
 
     def _explain(self, error: Exception) -> str:
         mend = {

@@ -1,0 +1,127 @@
+"""Backups. One is a single SQLite file in the store's own format, whichever database it came from.
+
+It has one more table, `backup`, which holds the configuration's text and a checksum of every other table.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from postkeep.errors import StoreError, UsageError
+from postkeep.model import Progress
+from postkeep.store import messages, schema
+from postkeep.store.database import Database, Row, Session
+from postkeep.store.sqlite import FILE_NAME, SQLite
+
+_NOT_COPIED = {"migrations", "leases", "backup"}
+_CONFIGURATION = "config.toml"
+_CHUNK_BYTES = 8_000_000
+
+
+class _Table:
+    """One pass over a table, in chunks. Its checksum does not depend on the order of the rows."""
+
+    def __init__(self, db: Session, name: str) -> None:
+        self._db = db
+        self._name = name
+        self._sum = 0
+
+    def __iter__(self) -> Iterator[list[Row]]:
+        chunk: list[Row] = []
+        size = 0
+        for row in self._db.scan(self._name):
+            encoded = msgspec.msgpack.encode(row)
+            self._sum += int.from_bytes(blake2b(encoded, digest_size=16).digest())
+            chunk.append(row)
+            size += len(encoded) + 200
+            if size > _CHUNK_BYTES:
+                yield chunk
+                chunk, size = [], 0
+        yield chunk
+
+    @property
+    def checksum(self) -> str:
+        return f"{self._sum:x}"
+
+
+def _copy(source: Session, target: Session | None, stage: str, progress: Progress) -> dict[str, str]:
+    """Each table's checksum. With no target, the tables are only read."""
+    checksums, done = {}, 0
+    for name in sorted(set(source.tables()) - _NOT_COPIED):
+        columns, table = ", ".join(source.columns(name)), _Table(source, name)
+        if target:
+            target.run(f"DELETE FROM {name}")
+        for chunk in table:
+            if target:
+                target.insert(name, columns, chunk)
+            progress(stage, done := done + len(chunk), None)
+        checksums[name] = table.checksum
+    return checksums
+
+
+def write(store: Database, path: Path, configuration: str, progress: Progress) -> int:
+    """Copy one snapshot of the store to a new file, and return how many messages it holds."""
+    if path.exists():
+        raise UsageError(f"{path} exists already. Give the backup a new file name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".postkeep-backup-") as scratch:
+        draft = Path(scratch) / FILE_NAME
+        draft.touch(0o600)
+        with closing(SQLite(draft)) as copy, copy.write() as target, store.read() as source:
+            schema.migrate(target, schema.applied_migrations(source))
+            entries = _copy(source, target, "Backing up", progress) | {_CONFIGURATION: configuration}
+            target.run("CREATE TABLE backup (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
+            target.insert("backup", "name, value", entries.items())
+            count = messages.count(target)
+        draft.rename(path)
+    return count
+
+
+def check(path: Path, progress: Progress) -> str:
+    """Refuse a backup that is not whole, and return the configuration that it was made under."""
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file. Give the path that `postkeep backup` wrote.")
+    refusal = StoreError(f"{path} is damaged, or is not a Postkeep backup. Nothing was restored; try another backup.")
+    with closing(SQLite(path, frozen=True)) as backup:
+        try:
+            with backup.read() as db:
+                entries: dict[str, str] = dict(db.rows("SELECT name, value FROM backup"))
+                applied = schema.applied_migrations(db)
+                found = _copy(db, None, "Checking the backup", progress)
+        except StoreError as error:
+            raise refusal from error
+    configuration = entries.pop(_CONFIGURATION, "")
+    if found != entries:
+        raise refusal
+    schema.missing_migrations(applied)  # refuses a newer release's
+    return configuration
+
+
+def load(path: Path, store: Database, scratch: Path, progress: Progress) -> int:
+    """Fill an empty store from a checked backup, in one transaction, and return how many messages that was."""
+    with closing(SQLite(path, frozen=True)) as backup, backup.read() as source:
+        if not schema.missing_migrations(schema.applied_migrations(source)):
+            return _fill(source, store, progress)
+    with TemporaryDirectory(dir=scratch) as older:  # an earlier release's is migrated on a copy
+        shutil.copyfile(path, Path(older) / FILE_NAME)
+        with closing(schema.open_store(Path(older), None)) as migrated, migrated.read() as source:
+            return _fill(source, store, progress)
+
+
+def _fill(source: Session, store: Database, progress: Progress) -> int:
+    with store.write() as target:
+        if messages.count(target):
+            raise StoreError(
+                "This store holds mail already, and a restore would replace it. Restore into a new POSTKEEP_HOME, "
+                "or an empty PostgreSQL database."
+            )
+        _copy(source, target, "Restoring", progress)
+        # No index of the store that was backed up may be taken for this one's.
+        target.run("UPDATE state SET store_id = ?", os.urandom(8).hex())
+        return messages.count(target)
