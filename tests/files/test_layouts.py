@@ -123,8 +123,12 @@ def test_what_is_not_mail_is_skipped_once_with_a_reason(read_file, data):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(A.decode().encode("utf-16"), "UTF-16"), (mbox(A).replace(b"\n", b"\r"), "CR")],
-    ids=["utf16", "cr"],
+    [
+        (A.decode().encode("utf-16"), "UTF-16"),
+        (mbox(A).replace(b"\n", b"\r"), "CR"),
+        (b"the end of a body\n\n" + mbox(A), "must begin"),
+    ],
+    ids=["utf16", "cr", "headless"],
 )
 def test_mail_saved_in_a_form_that_cannot_be_kept_names_the_cause(read_file, data, cause):
     (problem,) = read_file(data)

@@ -44,6 +44,8 @@ def refusal(error: BaseException) -> UnreadableError:
         return too_large("the file needs more memory than documents.memory_mb allows")
     if isinstance(error, RecursionError):
         return too_large("the file is nested too deeply")
+    if isinstance(error, ImportError):
+        return damaged("the library that reads this type cannot be loaded: reinstall Postkeep")
     return damaged()
 
 

@@ -65,7 +65,7 @@ def _read(file: File, ocr: Ocr, room: int) -> Document:
             if len(page) > room:
                 pages.append(_tidy(page[: page.rfind("\n", 0, room) + 1]))  # whole lines, so no secret is halved
                 raise limits.too_large(f"only the first {limits.MAX_CHARACTERS:,} characters are read")
-            room -= len(page) + 1
+            room -= len(page)
             pages.append(_tidy(page))
     except (KeyboardInterrupt, SystemExit):
         raise

@@ -197,4 +197,7 @@ def _why_not(name: str, head: bytes) -> tuple[Literal["skipped", "failed"], str]
         return "failed", "the mail was saved as UTF-16: save it as UTF-8"
     if head.startswith(b"From ") and looks_like_mail(head.replace(b"\r", b"\n")):
         return "failed", "the mbox ends its lines with CR alone: convert them to LF"
+    if mbox.has_late_opening(head):
+        reason = "it holds mail, but an mbox must begin with a From line: mend or remove what stands before the first"
+        return "failed" if "." not in name or name.lower().endswith((".mbox", ".mbx")) else "skipped", reason
     return "skipped", "not mail: it begins with neither message headers nor an mbox From line"

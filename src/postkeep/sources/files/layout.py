@@ -66,7 +66,7 @@ def maildir_folder(directories: tuple[str, ...]) -> Folder:
 
 def mailbox_folder(path: tuple[str, ...]) -> Folder:
     """The folder of a file that holds many messages."""
-    if not path or path[-1] == "mbox":  # Apple Mail exports `Work.mbox/mbox`
+    if not path or path[-1] == "mbox" or path[-1].lower().endswith(".eml"):  # Apple Mail exports `Work.mbox/mbox`
         return _folder(path[:-1], mailbox=True)
     return _folder((*path[:-1], _MAILBOX_FILE.sub("", path[-1])), mailbox=True)
 

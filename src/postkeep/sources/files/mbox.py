@@ -33,6 +33,7 @@ _ASCTIME = re.compile(
 _ODD_FROM_LINE = re.compile(rb"From +(?:-|MAILER-DAEMON|[^\s@]*@\S*)?(?:\s.*\d:\d\d.*)?\s*$")
 _HEADER = re.compile(rb"[!-9;-~]+[ \t]*:|>From ")
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*(From (?!\s*:)[^\n]{0,1000}\n)")
+_LATE_OPENING = re.compile(rb"\n(From [^\n]{0,1000}\n)[\w-]+:")
 _CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})[ \t]*\r?\n")
 _QUOTED = re.compile(rb"^>(>*From )", re.MULTILINE)
 _GIT_DATE = b" Mon Sep 17 00:00:00 2001"  # marks a patch, which is usually pasted into a body
@@ -73,6 +74,11 @@ def opens_mbox(head: bytes) -> bool:
     if not opening:
         return False
     return bool(_ASCTIME.search(opening[1])) or looks_like_mail(head[opening.end() :])
+
+
+def has_late_opening(head: bytes) -> bool:
+    """Whether a file that does not open as an mbox turns into one."""
+    return b"\0" not in head and any(_ASCTIME.search(line[1]) for line in _LATE_OPENING.finditer(head))
 
 
 def entries(head: bytes, rest: IO[bytes]) -> Iterator[Entry]:

@@ -28,8 +28,9 @@ class Obstacle(NamedTuple):
 
 
 def walk(root: Path) -> Iterator[Place | Obstacle]:
+    """`root` is absolute."""
     if not root.is_dir():
-        maildir = _in_maildir(root.absolute().parent)
+        maildir = _in_maildir(root.parent)
         place = Place(str(root), ("cur",) if maildir else (), root.name, maildir, top=True)
         yield place if root.is_file() else _irregular(place)
         return
@@ -45,8 +46,8 @@ def walk(root: Path) -> Iterator[Place | Obstacle]:
                 yield Obstacle(here, "skipped", "a link to a folder that is already read")
                 continue
             entered.add((status.st_dev, status.st_ino))
-            maildir = _in_maildir(directory.absolute())
-            unfinished = directory.name == "tmp" and _beside(directory.absolute(), "cur", "new")
+            maildir = _in_maildir(directory)
+            unfinished = directory.name == "tmp" and _beside(directory, "cur", "new")
             below: list[tuple[Path, tuple[str, ...]]] = []
             for entry in _sorted_entries(directory):
                 place = Place(entry.path, parts, entry.name, maildir)
