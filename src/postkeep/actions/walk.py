@@ -1,0 +1,109 @@
+"""The resumable walk of an account's stored mail, which the spam run and `rules run` share.
+
+It has no schedule or lock of its own. An account has one outstanding run of a kind, whose terms are fixed when it is
+asked for. Each batch commits its position only if nobody else has moved or ended the run, together with its counts and
+the changes that it asks of the server; so a crash reaches one batch again, and doubles nothing.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from postkeep.engine import Engine
+from postkeep.errors import NotFoundError, PostkeepError, nearest
+from postkeep.store import folders, mutations, occurrences, runs
+from postkeep.store.database import Session
+from postkeep.store.occurrences import Occurrence
+from postkeep.store.runs import Run, State
+
+Batch = dict[int, list[Occurrence]]  # messages, oldest stored first, with their occurrences in the run's folders
+Commit = Callable[[Session], Mapping[str, int]]  # runs in the position's transaction, and returns what to count
+Visit = Callable[[Batch], Commit]  # runs outside any transaction, and may be repeated
+
+
+def request(
+    engine: Engine, account: str, kind: str, terms: Mapping[str, Any], *, profile: str = "", named: Iterable[str] = ()
+) -> Run:
+    """Ask for a run over the `named` folders, or all. The outstanding one is returned if its terms are the same."""
+    fixed = json.loads(json.dumps(terms))
+    require_account(engine, account)
+    with engine.store.write() as db:
+        known = {each.name: each.id for each in folders.every(db).values() if each.account == account}
+        chosen = sorted({_folder(known, account, name) for name in named})
+        run = runs.latest(db, account, kind)
+        if run is None or run.state != "outstanding":
+            return runs.add(db, account, kind, fixed, profile, chosen, chosen or list(known.values()))
+        if (run.terms, run.folders) != (fixed, chosen):
+            raise PostkeepError(
+                f"Run {run.id} of the account {account} is outstanding, on other terms. Let `postkeep sync` finish it, "
+                f"or end it with `postkeep {kind} cancel {account}`."
+            )
+        return run
+
+
+def require_account(engine: Engine, account: str) -> None:
+    known = set(engine.config.accounts)
+    if engine.exists:
+        with engine.store.read() as db:
+            known.update(folders.accounts(db))
+    if account not in known:
+        raise NotFoundError(
+            f"There is no account called {account}.{nearest(account, known)} `postkeep status` lists them."
+        )
+
+
+def _folder(known: dict[str, int], account: str, name: str) -> int:
+    alike = [number for own, number in known.items() if own.casefold() == name.casefold()]
+    if name not in known and len(alike) != 1:
+        raise NotFoundError(f"The account {account} has no stored folder called {name}.{nearest(name, known)}")
+    return known.get(name) or alike[0]
+
+
+def latest(engine: Engine, account: str, kind: str) -> Run | None:
+    if not engine.exists:
+        return None
+    with engine.store.read() as db:
+        return runs.latest(db, account, kind)
+
+
+def end(engine: Engine, run: Run, state: State) -> Run:
+    """A run that is cancelled or disabled also withdraws the changes that it asked for and that were not issued."""
+    with engine.store.write() as db:
+        if state in ("cancelled", "disabled") and _reload(db, run).state == "outstanding":
+            mutations.withdraw_run(db, run.id)
+        runs.end(db, run.id, state)
+        return _reload(db, run)
+
+
+def cancel(engine: Engine, account: str, kind: str) -> Run | None:
+    """End the outstanding run. Returns the latest run, whether or not it was outstanding."""
+    run = latest(engine, account, kind)
+    return run and end(engine, run, "cancelled")
+
+
+def advance(engine: Engine, run: Run, visit: Visit, *, batches: int = 20, size: int = 500) -> Run:
+    """One pass, of at most this many batches. Returns the run as it then stands."""
+    for _ in range(batches):
+        with engine.store.read() as db:
+            run = _reload(db, run)
+            if run.state != "outstanding":
+                break
+            batch = _next_batch(db, run, size)
+        if not batch:
+            return end(engine, run, "completed")
+        commit = visit(batch)
+        with engine.store.write() as db:
+            if _reload(db, run) == run:  # else the next round starts from where the other writer left it
+                run = runs.step(db, run, list(batch), commit(db))
+    return run
+
+
+def _reload(db: Session, run: Run) -> Run:
+    return runs.get(db, run.id) or run
+
+
+def _next_batch(db: Session, run: Run, size: int) -> Batch:
+    within = set(run.folders or (each.id for each in folders.every(db).values() if each.account == run.account))
+    ids = runs.next_messages(db, run, list(within), size)
+    found = occurrences.of_messages(db, ids)
+    return {message: [each for each in found[message] if each.folder in within] for message in ids}

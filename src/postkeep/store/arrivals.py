@@ -1,0 +1,151 @@
+"""New mail that waits to be judged, in one queue for the rules and one for each delivery.
+
+Promise: mail joins the queues in the transaction that stores it, so no arrival is missed, whenever it is judged.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+
+from postkeep.config.actions import RULES
+from postkeep.store import state
+from postkeep.store.database import Session
+
+_ADD = "INSERT INTO arrivals VALUES (?, ?, ?, 0, ?) ON CONFLICT DO NOTHING"
+_SCAN = 50_000  # occurrences in one transaction
+
+
+def note(db: Session, arrived: list[tuple[str, int]], followers: Callable[[], Iterable[str]]) -> None:
+    """Call this, with each account and message, before their occurrences are added. Moved or copied mail is not new."""
+    if not arrived:
+        return
+    configured = set(followers())
+    enrol(db, configured - {RULES})
+    # A delivery is remembered, so that mail stored by a process with another configuration reaches it too.
+    names = configured.union(db.column("SELECT name FROM followers"))
+    if names:
+        known = db.rows(
+            "SELECT f.account, o.message FROM occurrences o JOIN folders f ON f.id = o.folder WHERE o.message IN ?",
+            [message for _, message in arrived],
+        )
+        now = int(time.time())
+        db.run_many(_ADD, [(name, *each, now) for name in names for each in set(arrived) - set(known)])
+
+
+def enrol(db: Session, names: Iterable[str]) -> None:
+    db.run_many("INSERT INTO followers VALUES (?, NULL) ON CONFLICT DO NOTHING", [(name,) for name in names])
+
+
+def enrolled(db: Session) -> list[str]:
+    return db.column("SELECT name FROM followers ORDER BY name")
+
+
+def waiting(db: Session, follower: str, account: str, limit: int) -> list[int]:
+    return db.column(
+        "SELECT message FROM arrivals WHERE follower = ? AND account = ? AND held = 0 ORDER BY message LIMIT ?",
+        follower,
+        account,
+        limit,
+    )
+
+
+def unjudged(db: Session, account: str, messages: list[int], followers: list[str]) -> set[int]:
+    """Those of these messages that one of these followers has yet to judge."""
+    rows = db.rows("SELECT follower, account, message, held FROM arrivals WHERE message IN ?", messages)
+    return {row[2] for row in rows if row[0] in followers and row[1] == account and not row[3]}
+
+
+def count_waiting(db: Session, follower: str, before: float) -> tuple[int, int]:
+    """All that wait, and those that have done so since `before`."""
+    [(count, late)] = db.rows(
+        "SELECT count(*), count(CASE WHEN noted_at < ? THEN 1 END) FROM arrivals WHERE follower = ? AND held = 0",
+        int(before),
+        follower,
+    )
+    return count, late
+
+
+def accounts(db: Session, followers: list[str]) -> set[str]:
+    return set(db.column("SELECT DISTINCT account FROM arrivals WHERE follower IN ?", followers))
+
+
+def judged(db: Session, follower: str, account: str, messages: list[int], held: Iterable[int]) -> None:
+    where = "WHERE follower = ? AND account = ? AND message IN ?"
+    db.run(f"UPDATE arrivals SET held = 1 {where}", follower, account, list(held))
+    db.run(f"DELETE FROM arrivals {where}", follower, account, list(set(messages) - set(held)))
+
+
+def any_for(db: Session, follower: str, account: str) -> bool:
+    return bool(db.value("SELECT 1 FROM arrivals WHERE follower = ? AND account = ? LIMIT 1", follower, account))
+
+
+def clear(db: Session, follower: str, account: str) -> None:
+    db.run("DELETE FROM arrivals WHERE follower = ? AND account = ?", follower, account)
+
+
+def position(db: Session, follower: str, account: str, purpose: str, terms: str = "") -> int:
+    """0 if it was reached under other terms."""
+    sql = "SELECT position FROM follower_positions WHERE follower = ? AND account = ? AND purpose = ? AND terms = ?"
+    return db.value(sql, follower, account, purpose, terms) or 0
+
+
+def set_position(db: Session, follower: str, account: str, purpose: str, terms: str, reached: int) -> None:
+    db.run(
+        "INSERT INTO follower_positions VALUES (?, ?, ?, ?, ?) ON CONFLICT (follower, account, purpose) "
+        "DO UPDATE SET terms = excluded.terms, position = excluded.position",
+        *(follower, account, purpose, terms, reached),
+    )
+
+
+def any_held(db: Session, follower: str, account: str) -> bool:
+    sql = "SELECT 1 FROM arrivals WHERE follower = ? AND account = ? AND held = 1 LIMIT 1"
+    return bool(db.value(sql, follower, account))
+
+
+def hold_from(db: Session, follower: str, account: str, head: int) -> None:
+    """Call this before holding mail that was judged at `head`, so that any later change to it is seen."""
+    if not any_held(db, follower, account) or position(db, follower, account, "held") > head:
+        set_position(db, follower, account, "held", "", head)
+
+
+def may_release(db: Session, follower: str, account: str) -> bool:
+    return position(db, follower, account, "held") < state.get(db).head and any_held(db, follower, account)
+
+
+def release(db: Session, follower: str, account: str) -> None:
+    """Queue again the held mail whose folders or verdicts have changed."""
+    db.run(
+        "UPDATE arrivals SET held = 0, noted_at = ? WHERE follower = ? AND account = ? AND held = 1 "
+        "AND message IN (SELECT message FROM changes WHERE seq > ? AND kind = 'placed')",
+        *(int(time.time()), follower, account, position(db, follower, account, "held")),
+    )
+    set_position(db, follower, account, "held", "", state.get(db).head)
+
+
+def last_occurrence(db: Session) -> int:
+    return int(db.value("SELECT coalesce(max(id), 0) FROM occurrences"))
+
+
+def add_stored(db: Session, follower: str, account: str, since: int, after: int) -> int:
+    """Queue mail dated from `since` among the next occurrences after an id. Returns the id reached."""
+    reached = min(after + _SCAN, last_occurrence(db))
+    found = db.column(
+        "SELECT DISTINCT o.message FROM occurrences o JOIN folders f ON f.id = o.folder + 0 "
+        "JOIN messages m ON m.id = o.message WHERE o.id > ? AND o.id <= ? AND f.account = ? AND m.date >= ?",
+        *(after, reached, account, since),
+    )
+    now = int(time.time())
+    db.run_many(_ADD, [(follower, account, message, now) for message in found])
+    return reached
+
+
+def secret(db: Session, follower: str) -> str | None:
+    found: str | None = db.value("SELECT secret FROM followers WHERE name = ?", follower)
+    return found
+
+
+def keep_secret(db: Session, follower: str, made: str) -> str:
+    """The follower's secret, which is `made` unless it has one."""
+    enrol(db, [follower])
+    return str(
+        db.value("UPDATE followers SET secret = coalesce(secret, ?) WHERE name = ? RETURNING secret", made, follower)
+    )

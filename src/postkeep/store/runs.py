@@ -1,0 +1,98 @@
+"""Runs: the fixed terms of a walk through an account's stored mail, and how far it has come."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from postkeep.store.database import Session
+
+State = Literal["outstanding", "completed", "superseded", "disabled", "cancelled"]
+
+# The sum keeps SQLite on the index by message, so that a batch costs the same wherever the walk stands.
+_WITHIN = "FROM occurrences WHERE message > ? AND message <= ? AND folder + 0 IN ?"
+
+
+class Run(NamedTuple):
+    id: int
+    account: str
+    kind: str
+    state: State
+    terms: dict[str, Any]
+    profile: str
+    folders: list[int]  # none means all
+    last: int
+    position: int
+    total: int
+    walked: int
+    counters: dict[str, int]
+    requested_at: int
+    ended_at: int | None
+
+
+_COLUMNS = ", ".join(Run._fields)
+_JSON = ("terms", "folders", "counters")
+
+
+def _select(db: Session, clause: str, *values: object) -> list[Run]:
+    found = map(Run._make, db.rows(f"SELECT {_COLUMNS} FROM runs WHERE {clause}", *values))
+    return [run._replace(**{name: json.loads(getattr(run, name)) for name in _JSON}) for run in found]
+
+
+def add(
+    db: Session, account: str, kind: str, terms: dict[str, Any], profile: str, named: list[int], folders: list[int]
+) -> Run:
+    last = db.value("SELECT coalesce(max(id), 0) FROM messages")
+    total = db.value(f"SELECT count(DISTINCT message) {_WITHIN}", 0, last, folders)
+    [number] = db.new_ids("runs")
+    run = Run(
+        number, account, kind, "outstanding", terms, profile, named, last, 0, total, 0, {}, int(time.time()), None
+    )
+    db.insert(
+        "runs", _COLUMNS, [[json.dumps(value) if name in _JSON else value for name, value in run._asdict().items()]]
+    )
+    return run
+
+
+def get(db: Session, number: int) -> Run | None:
+    return next(iter(_select(db, "id = ?", number)), None)
+
+
+def latest(db: Session, account: str, kind: str) -> Run | None:
+    """The outstanding run if there is one, since no other can begin beside it."""
+    return next(iter(_select(db, "account = ? AND kind = ? ORDER BY id DESC LIMIT 1", account, kind)), None)
+
+
+def outstanding(db: Session, kind: str) -> list[Run]:
+    return _select(db, "kind = ? AND state = 'outstanding' ORDER BY id", kind)
+
+
+def next_messages(db: Session, run: Run, folders: list[int], limit: int) -> list[int]:
+    return db.column(
+        f"SELECT DISTINCT message {_WITHIN} ORDER BY message LIMIT ?", run.position, run.last, folders, limit
+    )
+
+
+def step(db: Session, run: Run, messages: list[int], counted: Mapping[str, int]) -> Run:
+    counters = Counter(run.counters)
+    counters.update(counted)
+    run = run._replace(position=messages[-1], walked=run.walked + len(messages), counters=dict(counters))
+    db.run(
+        "UPDATE runs SET position = ?, walked = ?, counters = ? WHERE id = ?",
+        run.position,
+        run.walked,
+        json.dumps(run.counters),
+        run.id,
+    )
+    return run
+
+
+def end(db: Session, number: int, state: State) -> None:
+    """A run that has ended stays as it ended."""
+    db.run(
+        "UPDATE runs SET state = ?, ended_at = ? WHERE id = ? AND state = 'outstanding'",
+        state,
+        int(time.time()),
+        number,
+    )
