@@ -1,202 +1,153 @@
-"""One-time codes, PINs, recovery codes and seed phrases. Postal, error, discount and booking codes stay."""
+"""One-time codes and PINs. Postal, error, discount and booking codes stay."""
 
 import re
 from collections.abc import Iterator
 
-from postkeep.redact import words
+from postkeep.redact import context, words
 from postkeep.redact.findings import Span
-from postkeep.redact.passwords import names_something_else, stands_alone
-from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local, mentions
+from postkeep.redact.view import BREAK, GAP, Rule, View, local, mentions
 
-_OPENS = r"(?<![\w$€£#+/@.=&%-])(?<!\d[:,])(?<!\d[ )])(?<!\d\) )"
-_CLOSES = r"(?![\w/%@€]|[-.,:=]\w)"
-_DIGITS = rf"\d{{3,4}}(?:[ -]|{BREAK})\d{{3,4}}(?: \d{{3}})?|\d(?:(?:[ \t-]| \| )\d){{3,7}}|\d\d(?:[ -]\d\d){{2,3}}|\d{{1,5}}{BREAK}\d{{1,5}}(?<=\d\d)|(?:[A-Z]{{1,2}}-)?\d{{4,10}}"
-_LETTERS = rf"[A-Z0-9]{{3,6}}(?:-[A-Z0-9]{{3,6}}){{1,5}}|[A-Z0-9]{{2,6}}{BREAK}(?=[A-Z]*\d)[A-Z0-9]{{2,6}}|[A-Z0-9]{{5,12}}|(?=[A-Za-z-]{{0,9}}\d)[A-Za-z0-9]{{3,12}}(?:-[a-z0-9]{{3,6}}){{0,3}}"
-_CODE = rf"{_OPENS}(?:(?P<digits>{_DIGITS})|{_LETTERS}){_CLOSES}"
-_NOT_A_CODE = r"(?i)\d{3}-\d{4}|(?:19|20)\d\d-(?:19|20)\d\d|\d+(?:st|nd|rd|th|[ap]m|min|h|[kmg]hz)|\d+-[a-z]+"
-_UNIT = r"(?i)[ ]?(?:sec|sek|seg|min|hour|day|eur|usd|pln|zł|dollar|€|[kmg]?hz|[km]?b\b|users|times)"
-_SET_OFF = rf"(?:[:=→–—|#\t是为は]|\s-|(?:^|\s)(?:{words.IS}|{words.TO}))[\s>*\"'«„“(\[]*$"
-_PIN = r"\b(?:PIN|[ms]?TAN|NIP secreto)s?\b|(?i:\b(?:your|my|the|new|dein|deine|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
-_NAMED = f"{words.ONE_TIME_CODE}|{_PIN}"
-_OTHER_KIND = any_of(r"""
-    zip, postal, post, area, country, dial\w*, error, exit, return, status, response, fault, source, sample, example, promo\w*,
-    discount, coupon, voucher, offer, gift, referral, booking, reservation, product, item, tracking, order, sort, bank, swift,
-    tax, cost, company, billing, project, customer, course, bar, qr, dress, color, colour, tariff, revenue, civil, penal,
-    fehler, rabatt, gutschein, buchungs, aktions, quell, erreur, réduction, réservation, suivi, client, descuento, reserva,
-    seguimiento, pedido, pocztowy, błędu, rabatowy, promocyjny, rezerwacji, produktu, źródłowy, zamówienia, kreskowy
-""")
-_TRADE = any_of(r"""
-    booking, reservation, flight, hotel, itinerary, check out, discount, \d ?%, coupon, buchung, \bflug, rabatt, réservation,
-    réduction, reserva\b, vuelo, descuento, rezerwac, zniżk
-""")
-_YOURS = any_of(r"""
-    your, enter, type, use, this, following, confirmation, dein\w*, ihr\w*, diesen, folgenden, votre, ton, ce, voici, saisissez,
-    entrez, tu, su, este, introduce, ingresa, twój, ten, wpisz, podaj
-""")
-_OTHER_BEFORE = rf"{_OTHER_KIND}[\s>_-]*$|(?i:en|de|uni|op)$"
-_OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{_OTHER_KIND}\b"
-_HANDED_OVER = rf"\b{_YOURS}(?:{GAP}\w+)?{GAP}$"
-_NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[ -]?\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
-_ENTER = any_of(
-    "enter, use, type, input, gib, geben sie, verwende, nutze, saisissez, entrez, utilisez, introdu(?:ce|zca), ingres[ae], usa, wpisz, podaj, użyj, wprowadź"
+OPENS = r"(?<![\w$€£#+/@.=&%-])"
+CLOSES = r"(?![\w/%@€]|[-.,:=]\w)"
+_CODE = rf"""(?x: (?:{OPENS}|(?<=[^\x00-\u2e7f])|(?<=code[=#])) (?<!\d[:,)]) (?<!\d\)[ ]) (?<!\d{{3}}[ ])
+    (?: (?P<digits> \d{{3,4}} (?:[ -]|{BREAK}) \d{{3,4}} (?:[ ]\d{{3}})?
+                  | \d (?:(?:[ \t-]|[ ]\|[ ])\d){{3,7}}
+                  | \d\d (?:[ -]\d\d){{2,3}}
+                  | \d{{1,5}} {BREAK} \d{{1,6}} (?![.)][ ]\S)
+                  | (?:[A-Z]{{1,2}}-)? \d{{4,10}} )
+      | [A-Z0-9]{{3,6}} (?:-[A-Z0-9]{{3,6}}){{1,5}}
+      | (?=[A-Z]{{0,4}}\d) [A-Z0-9]{{2,5}} {BREAK} [A-Z0-9]{{1,5}} | [A-Z]{{2,5}} {BREAK} (?=[A-Z]*\d) [A-Z0-9]{{2,5}}
+      | [A-Z0-9]{{5,12}}
+      | (?=[A-Za-z-]{{0,9}}\d) [A-Za-z0-9]{{3,12}} (?:-[a-z0-9]{{3,6}}){{0,3}} )
+    (?:{CLOSES}|(?=[^\x00-\u2e7f])) )"""
+NOT_A_CODE = r"(?i)\d{3}-\d{4}|(?:19|20)\d\d-(?:19|20)\d\d|\d+(?:st|nd|rd|th|[ap]m|min|h|[kmg]hz)|\d+-[a-z]+"
+_UNIT = r"(?i)[ ]?(?:(?:sec|seconds|minutes?|hours?|days?|eur|euros?|usd|pln|zł|dollars|[kmg]?hz|[km]b|users)\b|€)"
+_SAID_FIRST = rf"^[\s>*\"]*(?:{words.IS}|(?i:as|als|comme|como|jako|to)|[-–—:])\s[^.\n]*\n?[^.\n]*$"
+
+# A pin in lower case is as often part of a chip.
+_PIN = r"\b(?:PIN|[ms]?TAN|PUK)s?\b|(?i:\b(?:your|my|the|new|deine?|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
+_NAMED = f"{words.ONE_TIME_CODE}|({_PIN})"
+_NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[\s>-]*\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
+_OTHER_BEFORE = rf"{words.OTHER_KIND_OF_CODE}[\s>_-]*$|(?i:en|de|uni|op|[?&])$"
+_OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{words.OTHER_KIND_OF_CODE}\b"
+_HANDED_OVER = rf"\b(?:{words.YOURS}|{words.ENTER})(?:{GAP}[\w.'-]*\w){{0,3}}[\s>-]+$"
+_SIX = r"\d{3}[ -]?\d{3}"
+_BARE = (
+    rf"(?:\b{words.ENTER}(?:{GAP}\w+){{0,2}}|:|\b{words.IS}){GAP}{_SIX}\b"
+    rf"|\b{_SIX}{GAP}(?:{words.IS}|to|-){GAP}|(?m:^[ \t>*]*{_SIX}[ \t\r*]*$)"
 )
-_BARE = rf"\b{_ENTER}:?{GAP}(?:\w+{GAP}){{0,2}}\d{{3}}[ -]?\d{{3}}|\d{{3}}[ -]?\d{{3}}{GAP}(?:{words.IS}|to|-){GAP}(?:\S+{GAP}){{1,3}}{words.CODE}|(?m:^[ \t>*]*\d{{3}} ?\d{{3}}[ \t\r*]*$)"
 
 
 def _candidates(view: View, start: int, end: int) -> Iterator[re.Match[str]]:
     text = view.text
     for match in local(_CODE).finditer(text, start, view.reach(end, 40)):
+        value = match[0]
         if match.start() >= end:
             return
-        if len(match[0]) < (4 if match["digits"] else 5) or local(_NOT_A_CODE).fullmatch(match[0]) or local(_UNIT).match(text, match.end()):
+        if sum(map(str.isalnum, value)) < (4 if match["digits"] else 5) or local(NOT_A_CODE).fullmatch(value):
             continue
-        if not local(r"[ ]\d{3}").match(text, match.end()) or len(match[0]) >= 6 and match[0].isalnum():
+        part_of_phone_number = not value.isalnum() and local(r"[ ]\d{3}").match(text, match.end())
+        if not part_of_phone_number and not local(_UNIT).match(text, match.end()):
             yield match
 
 
-def _near(view: View, start: int, end: int, *, digits_only: bool = False, reach: int = 300) -> Iterator[Span]:
-    """The code that the words at `start:end` speak of: after them, before them, or in the subject."""
+def code_near(view: View, start: int, end: int, reach: int, *, digits_only: bool = False) -> Iterator[Span]:
+    """The code that the words at `start:end` speak of: before them, after them, or in the subject."""
     text = view.text
-    opening = start - len(view.before(start, 70))
-    for match in _candidates(view, opening, start):
-        said_first = local(rf"[\s>*\"]*(?:{words.IS}|(?i:as|als|comme|como|jako|to)|[-–—:])\s[^.\n]*\n?[^.\n]*")
-        if said_first.fullmatch(text, match.end(), start) and not match[0].isalpha():
-            if not names_something_else(view.before(match.start(), 40)):
-                yield match.span()
-                return
+    for match in _candidates(view, start - len(view.before(start, 70)), start):
+        said_first = not match[0].isalpha() and mentions(_SAID_FIRST, text[match.end() : start])
+        if said_first and not context.names_something_else(view.before(match.start(), 40)):
+            yield match.span()
+            return
     for match in _candidates(view, end, view.reach(end, 1000 if start < view.body else reach)):
         if (match["digits"] or not digits_only) and _is_meant(view, end, match):
             yield match.span()
             return
-    if view.body and start >= view.body:
-        for match in _candidates(view, 0, min(view.body, 300)):
-            value = match[0]
-            plausible = len(value) >= 6 if match["digits"] else not value.isalpha()
-            if (plausible and match["digits"]) or (not value.isalpha() and stands_alone(text, *match.span())):
-                if not names_something_else(text[: match.start()]):
-                    yield match.span()
+    for match in _candidates(view, 0, min(view.body, 300)):
+        alone = not match[0].isalpha() and context.stands_alone(text, *match.span())
+        if (alone or (match["digits"] and len(match[0]) >= 6)) and not context.names_something_else(
+            text[: match.start()]
+        ):
+            yield match.span()
 
 
 def _is_meant(view: View, end: int, match: re.Match[str]) -> bool:
-    text, value = view.text, match[0]
-    gap = text[end : match.start()]
-    if names_something_else(gap):
-        return False
+    text, value, gap = view.text, match[0], view.text[end : match.start()]
     next_to = not gap.strip(" \t\r\n>*\"'(«„“")
-    set_off = mentions(_SET_OFF, gap[-30:])
-    alone = stands_alone(text, *match.span())
-    same_sentence = len(gap) < 100 and not local(r"[.!?]\s|\n[ \t>]*[\w -]{1,25}:").search(gap)
+    set_off = context.sets_off(gap)
+    alone = context.stands_alone(text, *match.span())
+    same_sentence = len(gap) < 100 and not context.sentences_in(gap)
     if value.replace("-", "").isalpha():
-        stated = (
-            set_off and same_sentence and len(gap) < 12 and local(r"[.,]?[ \t\r]*(?:\n|$)|\. ").match(text, match.end())
-        )
-        return bool(stated) and not local(words.ABOUT_A_PASSWORD).fullmatch(value)
-    if match["digits"] and len(local(r"\D").sub("", value)) >= 6:
-        return alone or set_off or same_sentence or bool(local(rf"\b{_ENTER}\b[^.]*$").search(gap[-30:]))
-    if local(r"(?:19|20)\d\d").fullmatch(value):
-        return (next_to or set_off) and len(gap) < 12
-    return next_to or alone or (set_off and (same_sentence or (end < view.body and value.isupper())))
+        stated = set_off and same_sentence and len(gap) < 12 and context.ends_clause(text, match.end())
+        meant = (stated or (alone and gap.rstrip(" >\r\n").endswith(":"))) and not mentions(f"^{words.COMMON}$", value)
+    elif match["digits"] and sum(map(str.isdigit, value)) >= 6:
+        meant = alone or set_off or same_sentence
+    elif local(r"(?:19|20)\d\d").fullmatch(value):
+        meant = (next_to or set_off) and same_sentence and not gap.rstrip().endswith((" in", " en"))
+    else:
+        meant = next_to or alone or (set_off and (same_sentence or (value.isupper() and context.sentences_in(gap) < 3)))
+    return meant and not context.names_something_else(gap)
 
 
 def _named(view: View) -> Iterator[Span]:
-    for start, end in view.spans(_NAMED):
-        pin = end - start < 12 and bool(local(_PIN).fullmatch(view.text, start, end))  # also a part of a chip
-        yield from _near(view, start, end, digits_only=pin, reach=60 if pin else 300)
+    for match in view.matches(_NAMED):
+        pin = match.start(1) >= 0
+        yield from code_near(view, match.start(), match.end(), 80 if pin else 300, digits_only=pin)
 
 
 def _unnamed(view: View) -> Iterator[Span]:
     """A plain "code" is a secret where the mail is about signing in, or hands it to the reader."""
-    for start, _ in view.spans(_NUMBERED):
-        word = local(words.CODE).match(view.text, start)
-        if not word or local(r"\w").match(view.text, word.end()):
-            continue
-        before, after = view.before(start, 30), view.after(word.end(), 30)
-        if mentions(_OTHER_BEFORE, before):
-            continue
-        if mentions(_OTHER_AFTER, after):
-            continue
-        context = view.around(start, word.end(), 200)
-        if mentions(words.SIGNING_IN, context) and not mentions(_TRADE, before + after):
-            yield from _near(view, start, word.end(), reach=120)
-        elif mentions(_HANDED_OVER, before) and not mentions(_TRADE, context):
-            yield from _near(view, start, word.end(), digits_only=True, reach=30)
+    for first, last in view.spans(_NUMBERED):
+        for word in local(words.CODE + r"\b").finditer(view.text, max(first, last - 1000), last):
+            start, end = word.span()
+            before, after = view.before(start, 60), view.after(end, 60)
+            if (
+                mentions(_OTHER_BEFORE, before)
+                or mentions(_OTHER_AFTER, after)
+                or mentions(words.TRADE, before + after)
+            ):
+                continue
+            if mentions(words.SIGNING_IN, view.around(start, end, 200)):
+                yield from code_near(view, start, end, 120)
+            elif mentions(_HANDED_OVER, before):
+                yield from code_near(view, start, end, 60, digits_only=True)
+            elif stated := local(rf"(?: ?:| {words.IS}:?| to){GAP}({_SIX}){CLOSES}").match(view.text, end):
+                if mentions(r"(?i)(?:^|\n|[.!,] |\b(?:the|der|le|el) )[\s>]*$", before):
+                    yield stated.span(1)
 
 
 def _bare(view: View) -> Iterator[Span]:
-    """Six digits that the reader is told to enter, or that have a line to themselves, in mail about signing in."""
+    """Six digits that are presented to the reader, with no word right beside them that calls them a code."""
     for start, end in view.spans(_BARE):
-        for match in _candidates(view, start, end):
-            handed = local(rf"{words.CODE}$").search(view.text, start, end) and not local(_OTHER_KIND).search(
-                view.text, start, end + 15
-            )
-            if match["digits"] and not names_something_else(view.before(match.start(), 40)):
-                if handed or mentions(words.SIGNING_IN, view.around(start, end, 150)):
-                    yield match.span()
-
-
-_GROUP = "[A-Za-z0-9]"
-_RECOVERY = (
-    rf"(?<![\w$€£#+/@.=&%-])(?:{_GROUP}{{3,8}}(?:-(?:{BREAK})?{_GROUP}{{3,8}}){{1,9}}|\d{{4,5}}(?: \d{{4,5}}){{1,7}}"
-    rf"|(?=[A-Za-z]{{0,3}}\d|[A-Z]{{4}} ){_GROUP}{{4}}(?: (?=[A-Za-z]{{0,3}}\d|[A-Z]{{4}}){_GROUP}{{4}}){{1,7}}|{_GROUP}{{6,40}}){_CLOSES}"
-)
-
-
-def _recovery(view: View) -> Iterator[Span]:
-    """Every code of the list that follows its heading."""
-    text = view.text
-    position = 0
-    for start, end in view.spans(words.RECOVERY_CODES):
-        if end < position:
+        around = view.around(start, end, 150)
+        handed = mentions(rf"\b{words.YOURS}(?:{GAP}\S+){{0,2}}[\s>-]+{words.CODE}", around)
+        if not (handed and not mentions(words.TRADE, around)) and not mentions(words.SIGNING_IN, around):
             continue
-        position, listing = end, False
-        while match := _next_recovery_code(
-            view, position, 40 if listing else 1000 if start < view.body else 400, listing
-        ):
+        for match in _candidates(view, start, end):
+            before = view.before(match.start(), 40)
+            other = mentions(rf"{words.OTHER_KIND_OF_CODE}[\s>_-]*{words.CODE}\W*(?:\w+\W*)?$", before)
+            listed = local(r"\s+\d{6}\b").match(view.text, match.end()) or local(r"\d{6}\s+$").search(before)
+            if match["digits"] and not other and not listed and not context.names_something_else(before):
+                yield match.span()
+
+
+def _in_subject(view: View) -> Iterator[Span]:
+    """Six digits in the subject, above a body that speaks of a code for signing in."""
+    opening = view.after(view.body, 1000)
+    if not view.body or not mentions(
+        rf"\b{words.YOURS}(?:{GAP}\S+)?[\s>-]+{words.CODE}|{words.ONE_TIME_CODE}", opening
+    ):
+        return
+    if not mentions(words.SIGNING_IN, opening):
+        return
+    for match in _candidates(view, 0, min(view.body, 300)):
+        if match["digits"] and len(match[0]) >= 6 and not context.names_something_else(view.text[: match.start()]):
             yield match.span()
-            position, listing = match.end(), True
-        if not listing and local(r"\d").search(text, max(0, start - 70), start):
-            yield from _near(view, start, end, reach=0)
-
-
-def _next_recovery_code(view: View, position: int, reach: int, listing: bool) -> re.Match[str] | None:
-    text = view.text
-    for match in local(_RECOVERY).finditer(text, position, view.reach(position, reach + 100)):
-        value, gap = match[0], text[position : match.start()]
-        if len(gap) > reach:
-            break
-        in_place = not local(r"[^\W\d]{4}").search(gap) if listing else gap.rstrip(" \t\r\n>*-•1.)").endswith(":")
-        if local(r"\d").search(value):
-            if not local(_NOT_A_CODE).fullmatch(value) or in_place:
-                if in_place or not names_something_else(gap):
-                    return match
-        elif in_place or stands_alone(text, *match.span()):
-            even = "-" in value and len(set(map(len, value.split("-")))) == 1
-            if (even and value[1:] in (value[1:].lower(), value[1:].upper())) or (
-                listing and _same_length(text, position, value)
-            ):
-                return match
-    return None
-
-
-def _same_length(text: str, previous_end: int, value: str) -> bool:
-    """Whether a run of letters is as long as the code before it, and so one that happens to have no digit."""
-    previous = local(r"[\w-]*$").search(text[max(0, previous_end - 50) : previous_end])
-    return previous is not None and len(previous[0]) == len(value) and not value.istitle()
-
-
-def _seed_phrase(view: View) -> Iterator[Span]:
-    """BIP 39: twelve to twenty-four words of three to eight letters."""
-    word = r"(?:\d\d?[.)] ?)?(?!(?:the|and|your|with|for|are)\b)[a-z]{3,8}\b"
-    for _, end in view.spans(words.SEED_PHRASE):
-        phrase = local(rf"(?:[:\n]|\b{words.IS}\b)[\s>\"]*({word}(?:,?{GAP}{word}){{11,23}})")
-        if match := phrase.search(view.text, end, view.reach(end, 500)):
-            yield match.span(1)
 
 
 RULES = (
-    Rule("recovery_code", "code", words.RECOVERY_CODES, _recovery),
     Rule("one_time_code", "code", _NAMED, _named),
     Rule("sign_in_code", "code", _NUMBERED, _unnamed),
     Rule("bare_code", "code", _BARE, _bare),
-    Rule("seed_phrase", "code", words.SEED_PHRASE, _seed_phrase),
+    Rule("subject_code", "code", rf"\A[^\n]*\b{_SIX}\b", _in_subject),
 )

@@ -75,7 +75,7 @@ CLOUDS = {
     "launchdarkly": rf"\b(?:api|sdk)-{H}{{8}}-[0-9a-f-]{{27}}",
     "prefect": rf"\bpn[ub]_{A}{{36}}",
     "mapbox": rf"\b[st]k\.eyJ{D}{{40,}}",
-    "okta": f"SSWS‖ ?00{U}{{40}}",
+    "okta": f"SSWS ‖00{U}{{40}}",
 }
 AI = {
     "anthropic": f"sk-ant-{U}{{32,}}",
@@ -123,7 +123,7 @@ PAYMENT = {
 CHAT_AND_WORK = {
     "slack": rf"xox(?:e\.xox)?[abcdeoprs]-{U}{{20,}}",
     "slack_app": f"xapp-[0-9]-{U}{{20,}}",
-    "discord_bot": rf"\b[MNO][DTjz]{U}{{22,25}}\.{U}{{6}}\.{U}{{27,}}",
+    "discord_bot": rf"\b[MNO]{U}{{23,25}}\.{U}{{6}}\.{U}{{27,}}",
     "telegram_bot": f"[0-9]{{8,10}}:A{U}{{34}}",
     "twilio": rf"\b(?:SK|AC){H}{{32}}",
     "meta": rf"\bEAA[B-Za-z]{A}{{80,}}",
@@ -171,7 +171,7 @@ REGISTRIES = {
 }
 WEBHOOKS = {
     "slack_webhook": r"hooks\.slack\.com/(?:services|workflows|triggers)/‖[A-Za-z0-9/]{36,}",
-    "discord_webhook": rf"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/‖[0-9]{{15,20}}/{U}{{40,}}",
+    "discord_webhook": rf"discord(?:app)?\.com/api/(?:v[0-9]/|v1[0-9]/)?webhooks/‖[0-9]{{15,20}}/{U}{{40,}}",
     "teams_webhook": r"office(?:365)?\.com/webhook(?:b2)?/‖[A-Za-z0-9@/_-]{60,}",
     "zapier_webhook": r"hooks\.zapier\.com/hooks/catch/‖[A-Za-z0-9/]{10,}",
     "ifttt_webhook": rf"/with/key/‖{U}{{20,}}",
@@ -184,7 +184,6 @@ STANDARDS = {
 TOKENS = FORGES | CLOUDS | AI | PAYMENT | CHAT_AND_WORK | MAIL | REGISTRIES | WEBHOOKS | STANDARDS
 
 # What is looked for first, for shapes whose opening is too common in text that has lost its spaces.
-_UNLIKE_WORDS = "[a-z]{0,8}(?:[0-9]|[A-Z][a-z]{0,2}[0-9A-Z])"
 TRIGGERS = {
     "azure_devops": "JQQJ9",
     "azure_client_secret": "[78]Q~",
@@ -193,14 +192,14 @@ TRIGGERS = {
     "airtable": rf"\.{H}{{20}}",
     "salesforce": f"00D{A}*!",
     "resend": f"re_{A}{{8}}_",
-    "mollie_gocardless": f"(?:live|test)_{_UNLIKE_WORDS}",
-    "discord_bot": rf"\.[D-HX-Z]{U}{{5}}\.|[MNO][DTjz]{A}[0-5w-z][MNO][DTjz]",
+    "mollie_gocardless": f"(?:live|test)_{A}{{8}}",
+    "discord_bot": rf"[0-9A-Z]{U}{{0,7}}\.{U}{{6}}\.{U}{{8}}",
     "telegram_bot": "[0-9]{5}:A",
+    "okta": "SSWS00",
     "asana": "[12]/[0-9]{9}",
     "mailgun_signing": f"{H}-{H}{{8}}-",
     "mailchimp": f"{H}-us[0-9]",
-    "crates_io": f"cio{_UNLIKE_WORDS}",
-    "dropbox": rf"sl\.(?:u\.|[A-Z])",
+    "crates_io": "cio[a-z]{0,8}[0-9A-Z]",
 }
 
 # Keys that come without armour. The base64 prefixes encode each structure's fixed opening bytes.

@@ -31,11 +31,16 @@ _WAY_IN = rf"(?i)(?:^|[^a-z]|mail|account|user|auto|pw){_LETS_IN}|password"
 _HARMLESS_NAME = (
     r"(?i)utm_\w+|e?mail|user(?:name)?|lang|locale|ref|source|campaign|client_id|next|redirect\w*|return\w*|expires?"
 )
-_PART = rf"(?i)(?:(?:{_NEXT}|amp;)(?P<name>[\w.-]{{1,40}}){_EQUALS}|{_SLASH}|{_NEXT})(?P<value>(?:(?!{_NEXT}|://|%3A%2F)(?(name).|(?!{_SLASH}|{_EQUALS}).))*)"
+# One parameter or one segment of the path. A parameter's value may hold slashes, but not another link.
+_PART = (
+    rf"(?i)(?:(?:{_NEXT}|amp;)(?P<name>[\w.-]{{1,40}}){_EQUALS}|{_SLASH}|{_NEXT})"
+    rf"(?P<value>(?:[\w.~+-]++|(?!{_NEXT}|://|%3A%2F)(?(name).|(?!{_SLASH}|{_EQUALS}).))*+)"
+)
 _SUSPECT = (
-    rf"(?i)(?:token|secret|signature|passw(?:or)?d|credential|pwd?|pass|sig|otp|jwt|auth|hmac|code|key|ticket|nonce|tok|tk"
-    rf"|hash|sess(?:ion)?_?id|magic|access|reset|login|verify|confirm|invite){_EQUALS}"
-    rf"|(?:{_SLASH}|[_?-]|(?:action|mode|type|do)=)(?:e?mail|account|user|auto|pw)?{_LETS_IN}"
+    rf"(?i:token|secret|signature|passw(?:or)?d|passcode|credential|pwd?|pass|sig|otp|jwt|auth|hmac|sess(?:ion)?_?id)"
+    rf"{_EQUALS}[^&]|(?i:code|key|ticket|nonce|tok|tk|hash|magic|access|reset|login|verify|confirm|invite)"
+    rf"{_EQUALS}(?:\d{{6}}|[\w%.~+/-]{{12}})"
+    rf"|(?i:(?:{_SLASH}|(?:action|mode|type|do)=)(?:e?mail|account|user|auto|pw)?{_LETS_IN})|[_?-]{_LETS_IN}[a-z]*[/?=]"
 )
 _USERINFO = r"://[\w.%+@$\\-]*:(?:[^/]*|\d*[^\d/][^:]*)@"
 
@@ -92,6 +97,8 @@ def _secret_parts(link: str, announced: bool) -> Iterator[Span]:
         position = part.end()
         if _is_secret(part, lets_in):
             yield part.span("value")
+        elif value in ("commit", "commits", "blob", "tree"):
+            lets_in = False  # a repository may be named for what it does
         elif name and value.startswith(("/", "%2")):
             position = part.start("value")  # a path inside a parameter
         elif not lets_in and 3 <= len(value) <= 40 and name.lower() in ("", "action", "mode", "type", "do", "a"):

@@ -1,58 +1,83 @@
-"""Passwords and keys that only their context gives away: `key = value`, a sentence, a table, a subject line.
+"""Passwords that only their context gives away: `key = value`, a sentence, a table, a subject line.
 
 The plainer a value looks, the more plainly the text has to state it. A dictionary word must stand right where a
 password would. Something like `Xk9#mP2$vL` need only stand near.
 """
 
+import re
 from collections.abc import Iterator
 
-from postkeep.redact import words
+from postkeep.redact import context, words
+from postkeep.redact.context import BARE, LABEL_END, QUOTED, SIGN, VALUE, value_at
 from postkeep.redact.findings import Span
-from postkeep.redact.values import Look, look, looks_random, trim
-from postkeep.redact.view import BREAK, GAP, Rule, View, linear, local, mentions
-from postkeep.redact.wrapping import unwrap, wrapped_end
+from postkeep.redact.values import Look, is_blank, is_plausible, look, trim
+from postkeep.redact.view import BREAK, GAP, Rule, View, local, mentions
 
-_INK = r"[^\s\0]"
-_QUOTED = r"""(?:"[^"\n]{1,100}"|'[^'\n]{1,100}'|`[^`\n]{1,100}`|[“„][^“”\n]{1,100}[“”]|«[^»\n]{1,100}»|‘[^’\n]{1,100}’)(?!\w)"""
-# A bare value ends at white space, or where the next setting of a connection string, query or element begins.
-_BARE = rf"(?:(?![;&][A-Za-z][\w ]{{1,30}}=|</[a-zA-Z]|[。，]){_INK})+"
-_VALUE = rf"(?:(?P<quoted>{_QUOTED})|{_BARE})"
-_SIGN = r"(?:[ \t.]*(?::=|=>|->|→|[:=|])|[ ]+[-–—]+(?=\s)|-(?=\s)|\t|(?<=\w)>(?=\S)|[是为は])"
-_CLOSE = r"""(?:_\w{1,20}|\d)?["'*\])]{0,3}(?:[ ]?\([^()\n]{1,40}\))?"""
-_WHICH = rf"(?:{GAP}{words.FOR}(?:{GAP}[^\s:=]*[^\s:=.,!?]){{1,6}}?|{GAP}(?:temporaire|provisoire|actuel|temporal|tymczasowe))"
-_VERB = rf"(?:{GAP}(?:will|should|has been|{words.FILLER}))?{GAP}(?:{words.IS}|(?:{words.CHANGED}{GAP})?(?P<to>{words.TO}))\b"
+_KEYWORD = f"({words.NOT_A_PASSWORD})|({words.PASSWORD})|{words.WAY_IN}"
+_WHICH = rf"(?:{GAP}{words.WHOSE})?(?P<which>{GAP}{words.FOR}(?:{GAP}[^\s:=]{{0,60}}[^\s:=.,!?]){{1,6}}?)??"
+_VERB = (
+    rf"(?:{GAP}(?:{words.AUXILIARY}|{words.FILLER})){{0,2}}"
+    rf"{GAP}(?:(?:{words.CHANGED}{GAP})?(?P<to>{words.TO})|{words.IS})\b(?:{GAP}{words.FILLER}\b){{0,2}}"
+)
 _STATED = (
-    rf"{_CLOSE}(?:(?P<sign>{_SIGN})|{_WHICH}??(?:{_VERB}(?:{GAP}{words.CHANGED}{GAP}{words.TO}\b)?"
-    rf"(?:{GAP}{words.FILLER}\b){{0,2}}(?:[ ]?:)?|[ ]?[:=]))(?P<space>(?:[\s|]|(?<=[\s>])>|\*+(?=\s)){{0,40}}){_VALUE}"
+    rf"{LABEL_END}(?:(?P<sign>{SIGN})|{_WHICH}(?:{_VERB}(?:[ ]?(?::|\.\.\.))?|[ ]?[:=]))"
+    rf"(?P<space>(?:[\s|]|(?<=[\s>])>|\*{{1,2}}(?=\s)){{0,40}}){VALUE}"
 )
-_CLAUSE_END = rf"""(?x: ["'”»)*]* (?: [ \t]* (?:\r?\n|$|[|(\t]) | [.,;!](?:\s|$) | [;&]\w | </ | [ ]{{2}} | [ ][-–—/][ ]
-    | [ ](?i:and|und|et|y|i|all|but|user\w*|login)\b ))"""
-_CANDIDATE = rf"(?<![^\s>|])(?:(?P<quoted>{_QUOTED})|(?=\S{{0,40}}?(?:[\d!#$%&*+=?@^_~]\S|\S[\d#$%&*+@^~]|[a-z][A-Z]|\w-\w+-\w)){_BARE})"
-_INTRODUCED = (
-    rf"(?:[:=→–—]|\s-|(?:^|\s)(?:{words.IS}|{words.TO}|{words.FILLER}|(?i:use|try|with|enter|type|mit|avec|con)))[\s>*]*$"
+# A word that is more than letters: it has a digit, a symbol, a capital inside, or several hyphens.
+_CANDIDATE = (
+    rf"(?<![^\s>|])(?:(?P<quoted>{QUOTED})"
+    rf"|(?=\S{{0,40}}?(?:[\d!#$%&*+=?@^_~]\S|\S[\d#$%&*+@^~]|[a-z][A-Z]|\w-\w+-\w)){BARE})"
 )
-_NEW_SENTENCE = rf"[.!?][\"')]?\s|(?<!:)\n[ \t>\r]*\n|\n[ \t>]*[\w -]{{1,25}}:"
-_NAMES_SOMETHING_ELSE = (
-    rf"(?:(\b{words.FOR}(?:{GAP}\S+){{0,2}}{GAP})|\b)(?:{words.USER}|{words.REFERENCE})"
-    rf"(?:\.?{GAP}{words.NUMBER})?({GAP}{words.IS})?([ ]?[:=#|])?[.\s>]*$"
-    r"|\b(?i:for|on|at|of|from|account|server|host|network|für|konto|pour|sur|compte|para|cuenta|dla|konta|sieci)[\s>]*$"
+_SAID_FIRST = (
+    rf"^,?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))"
+    rf"(?:{GAP}[^\s.,:]+){{0,4}}[\s>]*\S{{0,12}}$"
 )
-_SAID_FIRST = rf"{_VALUE},?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))(?:{GAP}[^\s.,:]+){{0,4}}?[\s>]*\S{{0,12}}$"
-_PAIR = rf"\b{words.USER}[ ]?(?:[/&+,]|and|und|et|y|i)[ ]?(?:\w+ )?$"
+_POINTS_BACK = r"(?i)[ ]\(|[.,]?[\s>–—-]+(?:that|this|das|dies|c.est|voilà|es[at]a|to)\b|[ ]<-"
+_OTHER_FIELD = r"(?:\. |\n)[ \t>]*\w+(?: \w+)?:\s*$"
 _GOES_ON = rf"{GAP}(?:{words.IS}|has|wurde|ha sido|a été|zostało)\b|:\s"
+_AND = r"(?:[/&+,:]|and|und|et|y|i)"
+_AFTER_USER_LABEL = rf"\b{words.USER}[ ]?{_AND}[ ]?(?:\w+ )?$"
+_AFTER_USER_NAME = rf"\b{words.USER}:?{GAP}\S+{GAP}(?:{_AND}{GAP})?$"
+_APP_PASSWORD = rf"[a-z]{{4}}(?:{GAP}[a-z]{{4}}){{3}}\b"
+_PHRASE = r"\w{3,15}(?:[ ]\w{3,15}){2,9}(?=[.,;]|[ \t\r]*(?:\n|$))"
 _CELLS = r"[ ]*[|\t][ ]*|[ ]{2,}|[,;]"
 
 
-def _value(view: View, start: int, end: int) -> tuple[Span, Look]:
-    """A value without its punctuation, followed onto the next line if it was wrapped."""
+def _passwords(view: View) -> Iterator[Span]:
     text = view.text
-    if text[end - 1] not in ".,;:\"'”»" and (longer := wrapped_end(text, end, _INK)) > end:
-        start, end = trim(text, start, longer)
-        return (start, end), look(unwrap(text[start:end])[:200])
-    start, end = trim(text, start, end)
-    value = text[start:end]
-    start, end = start + len(value) - len(value.lstrip()), start + len(value.rstrip())
-    return (start, end), look(text[start : min(end, start + 200)].replace(" ", "-"))
+    done, mentioned = 0, False
+    for keyword in view.matches(_KEYWORD):
+        start, end = keyword.span()
+        if start < done or keyword.start(1) >= 0 or _is_inside_something(text, start, end):
+            continue
+        if keyword.start(2) < 0 or local("-?[a-z]").match(text, end):  # "log in with", "password-protected"
+            found = list(_later(view, start, end, only_strong=True))
+        else:
+            mentioned = True
+            found = _meant(view, start, end)
+        yield from found
+        if found and found[0][0] - end < 12:
+            done = max(done, found[0][1])
+    if mentioned and view.body:
+        yield from _in_subject(view)
+
+
+def _is_inside_something(text: str, start: int, end: int) -> bool:
+    """Whether a keyword is part of a path, a file name or a password, or is "pw" by chance in base64."""
+    if local(rf"\d\d|(?:{BREAK})?[./]\w|/\r?\n").match(text, end):
+        return True
+    encoded = end - start < 5 and local(r"[\w+/=-]{12}").fullmatch(text, max(0, start - 6), start + 6)
+    return bool(encoded) and not local(r"(?:_\w{1,30})?=").match(text, end)
+
+
+def _meant(view: View, start: int, end: int) -> list[Span]:
+    """What the keyword at `start:end` speaks of, by the surest sign that there is."""
+    if (cells := _column(view, start, end)) is not None:
+        return cells
+    if span := _stated(view, start, end) or _bare_word(view, start, end):
+        return [span]
+    found = list(_earlier(view, start, said=True)) or list(_later(view, start, end))
+    return found if found or local(SIGN).match(view.text, end) else list(_earlier(view, start, said=False))
 
 
 def _stated(view: View, start: int, end: int) -> Span | None:
@@ -62,233 +87,168 @@ def _stated(view: View, start: int, end: int) -> Span | None:
     if not match:
         return None
     first, last = match.end("space"), match.end()
-    if mentions(_PAIR, view.before(start, 30)):
-        second = local(rf"[ ]*(?:[/,:&]|and|und|et|y|i)[ ]+({_BARE})").match(text, last, view.reach(last, 200))
-        first, last = second.span(1) if second else (first, last)
-    if groups := local(rf"[a-z]{{4}}(?:{GAP}[a-z]{{4}}){{3}}(?={_CLAUSE_END})").match(text, first):
-        if not any(local(words.ABOUT_A_PASSWORD).fullmatch(group) for group in groups[0].split()):
-            return groups.span()  # an app password, as Google shows it
-    if match["quoted"] is None and text[last - 1] == ":" and look(text[first : last - 1]) is Look.WORD:
+    pair = mentions(_AFTER_USER_LABEL, view.before(start, 30))
+    if pair and (second := local(rf"[\s>]*{_AND}{GAP}({BARE}|\0)").match(text, last, last + 200)):
+        first, last = second.span(1)
+    groups = local(_APP_PASSWORD).match(text, first)
+    if groups and context.ends_clause(text, groups.end()) and not any(map(_is_common, groups[0].split())):
+        return groups.span()
+    if not match["quoted"] and text[last - 1] == ":" and look(text[first : last - 1]) is Look.WORD:
         return None  # the next label of an empty form
-    span, kind = _value(view, first, last)
+    span, kind = value_at(view, first, last)
     value = text[span[0] : span[1]]
+    if (match["to"] or match["which"]) and local(_GOES_ON).match(text, span[1]):
+        return None  # it says which password is meant
     if kind is Look.OTHER:
-        return None
-    if kind >= Look.MIXED:
-        if local(_GOES_ON).match(text, span[1]) and (match["to"] or local(rf"{GAP}{words.FOR}\b").match(text, end)):
-            return None  # it says which password is meant
-        return span if not match["to"] or _is_plausible(kind, value) or _is_change(view, start, first) and match["to"] != "in" else None
-    if match["to"] == "in" or (match["to"] and not (match["quoted"] or _is_change(view, start, first) or text[start] in "hH")):
-        return None
-    if kind is Look.NUMBER:
-        digits = local(r"(?:[ ]\d{2,4}){1,3}(?!\S*\w)").match(text, span[1])
-        return (span[0], digits.end()) if digits else span if len(value) > 3 else None
-    if match["quoted"]:
+        filled_in = match["sign"] and "\n" not in match["space"] and len(value) > 3 and not is_blank(value[:200])
+        return span if filled_in and context.ends_line(text, span[1]) else None
+    if is_plausible(kind, value):
         return span
-    if local(words.ABOUT_A_PASSWORD).fullmatch(value.rstrip("!?")) or value.endswith("?"):
-        return span if value.lower() == "password" and local(_CLAUSE_END).match(text, span[1]) else None
-    if "\n" in match["space"] and not local(r"[ \t\r]*(?:\n|$)").match(text, span[1]):
+    if match["to"] and not _to_means_is(view, start, first, match):
         return None
-    if local(_CLAUSE_END).match(text, span[1]) or value.count("-") >= 2 or text[end : end + 1] == "=":
-        return span
-    return _phrase(view, start, end, span[0])
+    if kind is Look.NUMBER and (more := local(r"(?:[ ]\d{2,4}){1,3}(?!\S*\w)").match(text, span[1])):
+        return span[0], more.end()
+    if kind is Look.WORD and not match["quoted"]:
+        return _stated_word(view, text[start:end], span, match)
+    return span if len(value) > 3 else None
 
 
-def _is_change(view: View, start: int, end: int) -> bool:
-    return bool(local(rf"{words.CHANGED}\b").search(view.before(start, 40) + view.text[start:end]))
+def _to_means_is(view: View, start: int, end: int, match: re.Match[str]) -> bool:
+    """In "changed the password to X" it does, and in Polish. In "the password to the safe" it does not."""
+    if match["to"] == "in":
+        return False
+    polish = view.text[start] in "hH" and match["to"] == "to"
+    changed = mentions(rf"\b{words.CHANGED}(?:[^\w.][^.]*)?$", view.before(start, 40) + view.text[start:end])
+    changed = changed or mentions(rf"^\S+{GAP}{words.CHANGED}", view.after(end, 60))  # German puts it last
+    return polish or changed or bool(match["quoted"])
 
 
-def _phrase(view: View, start: int, end: int, first: int) -> Span | None:
-    """A passphrase of several plain words."""
-    phrase = local(rf"[^\W\d_]{{2,15}}(?:{GAP}\w{{2,15}}){{2,9}}?(?=[.,;]|[ \t\r]*(?:\n|$))").match(view.text, first)
-    if not phrase:
-        return None
-    if "phrase" in view.text[start:end].lower():
-        return phrase.span()
-    plain = all(len(word) > 3 and not local(words.ABOUT_A_PASSWORD).fullmatch(word) for word in phrase[0].split())
-    return phrase.span() if plain and phrase[0].islower() and len(phrase[0].split()) > 3 else None
-
-
-def names_something_else(gap: str) -> bool:
-    """Whether the words that lead up to a value call it a user name, an order number or the like."""
-    label = linear(_NAMES_SOMETHING_ELSE).search(gap[-60:].encode())
-    return label is not None and not (label[1] and (label[2] or label[3]))
-
-
-def stands_alone(text: str, start: int, end: int) -> bool:
-    opening = text[max(0, start - 40) : start].rstrip(" \t>*|\"'")
-    return opening[-1:] in ("", "\n") and bool(local(r"""[ \t\r*|"'.]*(?:\n|$)""").match(text, end, end + 40))
-
-
-def _nearby(view: View, start: int, end: int) -> Iterator[Span]:
-    """Values that look like a password, later in the sentence or set off soon after it."""
+def _stated_word(view: View, keyword: str, span: Span, match: re.Match[str]) -> Span | None:
     text = view.text
-    limit = view.reach(end, 1000 if start < view.body else 240)
+    value = text[span[0] : span[1]]
+    phrase = local(_PHRASE).match(text, span[0])
+    if phrase and _is_passphrase(phrase[0], called_so="phrase" in keyword.lower()):
+        return phrase.span()
+    if _is_common(value.rstrip("!")) or value.endswith("?"):
+        return span if value.lower() == "password" and context.ends_clause(text, span[1]) else None
+    after_verb = not match["sign"] and not match["to"] and ":" not in match[0]
+    if after_verb and mentions(words.STATE_OF_A_PASSWORD, f"{keyword} {value.rstrip('!')}"):
+        return None
+    if match["sign"] and "\n" in match["space"] and not context.ends_line(text, span[1]):
+        return None
+    return span if context.ends_clause(text, span[1]) or match["sign"] == "=" else None
+
+
+def _is_passphrase(phrase: str, *, called_so: bool) -> bool:
+    several = phrase.split()
+    if sum(map(_is_common, several)) > 1 or mentions(r"\b(?:the|and|for|your|not|und|nicht|dans|para)\b", phrase):
+        return False
+    return called_so or (len(several) > 3 and phrase.isascii() and phrase.islower() and min(map(len, several)) > 3)
+
+
+def _bare_word(view: View, start: int, end: int) -> Span | None:
+    """A plain word with nothing to present it: in `user kim password sunshine`, or as all of a message's body."""
+    text = view.text
+    word = local(r"[\s>]{1,40}([^\W\d_]{4,20}|\d{4,20})").match(text, end)
+    if not word or not context.ends_clause(text, word.end()) or _is_common(word[1]):
+        return None
+    whole_body = start < view.body <= word.start(1) and len(text) - word.end() < 3
+    return word.span(1) if whole_body or mentions(_AFTER_USER_NAME, view.before(start, 60)) else None
+
+
+def _is_common(word: str) -> bool:
+    return mentions(f"^{words.COMMON}$", word)
+
+
+def _later(view: View, start: int, end: int, *, only_strong: bool = False) -> Iterator[Span]:
+    """The first value that looks like a password, later in the sentence or set off soon after it."""
+    text = view.text
+    from_subject = start < view.body
+    limit = view.reach(end, 1000 if from_subject else 120 if only_strong else 300)
     for match in local(_CANDIDATE).finditer(text, end, view.reach(limit, 100)):
         if match.start() >= limit:
             return
-        span, kind = _value(view, *match.span())
-        if kind is Look.OTHER or span[1] - span[0] < 5:
+        span, kind = value_at(view, *match.span())
+        value, gap = text[span[0] : span[1]], text[end : match.start()]
+        if kind is Look.OTHER or len(value) < 4 or (only_strong and kind is not Look.STRONG):
             continue
-        gap = text[end : match.start()]
-        set_off = mentions(_INTRODUCED, gap[-30:])
-        sentences = len(local(_NEW_SENTENCE).findall(gap))
-        near = sentences == 0 and len(gap) < 120
+        sentences = 0 if from_subject and match.start() >= view.body else context.sentences_in(gap)
+        near = sentences == 0 and len(gap) < 140
         next_to = not gap.strip(" ,>\r\n")
+        alone = context.stands_alone(text, *span)
         if kind is Look.STRONG:
-            found = near or stands_alone(text, *span) or (set_off and (sentences <= 2 or start < view.body))
+            found = near or alone or (sentences <= 2 and context.sets_off(gap))
+        elif kind is Look.MIXED and is_plausible(kind, value):
+            presented = sentences <= 1 and (from_subject or len(gap) < 160)
+            presented = presented and context.sets_off(gap) and not mentions(_OTHER_FIELD, gap)
+            found = next_to or presented or (alone and sentences <= 3)
+            found = found or (near and len(value) >= 7 and context.ends_clause(text, span[1]))
         elif kind is Look.MIXED:
-            alone = stands_alone(text, *span) and (sentences <= 1 or start < view.body)
-            found = next_to or alone or (set_off and sentences <= 1 and len(gap) < 120 and _lower_and_digit(match[0]))
+            found = len(value) > 4 and (next_to or (alone and sentences == 0))
         elif kind is Look.NUMBER:
-            found = next_to and "\n" not in gap
+            changed = near and len(value) > 5 and mentions(rf"{words.CHANGED}{GAP}{words.TO}:?[\s>]*$", gap)
+            found = changed or (next_to and gap.count("\n") <= (len(value) > 5 and context.ends_line(text, span[1])))
         else:
-            several = text.count("-", *span) >= 2 and (gap.rstrip(" >\r\n").endswith(":") or stands_alone(text, *span))
-            found = near and (several or (bool(match["quoted"]) and next_to))
-        if found and not names_something_else(gap) and not local(_GOES_ON).match(text, span[1]):
+            found = near and bool(match["quoted"]) and (next_to or context.sets_off(gap) or gap == " of ")
+            found = found and " " not in value and not _is_common(value) and context.ends_clause(text, match.end())
+        named = context.names_something_else(gap) and not (kind is Look.WORD and gap == " of ") if found else True
+        if not named and not local(_GOES_ON).match(text, span[1]):
             yield span
             return
 
 
-def _lower_and_digit(value: str) -> bool:
-    return bool(local(r"[a-z].*[\d!#$%*@]|\d.*[a-z]").search(value))
-
-
-def _is_plausible(kind: Look, value: str) -> bool:
-    return kind is Look.STRONG or (kind is Look.MIXED and _lower_and_digit(value))
-
-
-def _said_first(view: View, start: int) -> Span | None:
-    """The value in `use X as your password`."""
+def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
+    """The value in `use X as your password` if `said`, or else a strong one that stands just before the keyword."""
     window = view.before(start, 100)
     offset = start - len(window)
-    for candidate in local(_CANDIDATE).finditer(window):
-        if match := local(_SAID_FIRST).match(window, candidate.start()):
-            span, kind = _value(view, offset + match.start(), offset + candidate.end())
-            if _is_plausible(kind, candidate[0]) and not names_something_else(window[: match.start()]):
-                return span
-    return None
+    for match in local(_CANDIDATE).finditer(view.text, offset, start):
+        span, kind = value_at(view, *match.span())
+        value, gap = view.text[span[0] : span[1]], view.text[span[1] : start]
+        if said:
+            plausible = is_plausible(kind, value) or (kind is not Look.OTHER and bool(match["quoted"]))
+            found = plausible and " " not in value and mentions(_SAID_FIRST, view.text[match.end() : start])
+        else:
+            pointed_back = local(_POINTS_BACK).match(gap) or context.stands_alone(view.text, *span)
+            found = kind is Look.STRONG and len(gap) < 60 and bool(pointed_back) and ":" not in gap
+        if found and span[1] <= start and not context.names_something_else(view.before(match.start(), 60)):
+            yield span
 
 
-def _column(view: View, start: int, end: int) -> Iterator[Span]:
-    """The cells below a table's heading."""
+def _column(view: View, start: int, end: int) -> list[Span] | None:
+    """The cells below a table's heading, or None if the keyword is no such heading."""
     text = view.text
+    right = local(r"[ ]{0,80}+(?:(?:(?<=  )|[|\t,;])[^\n]{0,200})?\r?(?=\n)").match(text, end)
     left = view.before(start, 200).rpartition("\n")[2].lstrip("> |")
-    right = local(rf"[ ]*(?:(?:{_CELLS})[^\n\0]{{0,200}})?\r?(?=\n)").match(text, end)
-    if not right or not local(_CELLS).search(left + right[0].rstrip()) or ":" in left + right[0]:
-        return
-    column, width = len(local(_CELLS).findall(left)), len(local(_CELLS).split((left + "x" + right[0]).strip("| \r")))
+    if not right or ":" in left + right[0] or not local(_CELLS).search(left + right[0].rstrip()):
+        return None
+    column = len(local(_CELLS).findall(left))
+    headings = local(_CELLS).split(f"{left}x{right[0]}".strip("| \r"))
+    labelled_value = (column, len(headings)) == (0, 2)
+    if labelled_value or any(len(heading.split()) > 3 or look(heading) > Look.WORD for heading in headings):
+        return None
+    found: list[Span] = []
     position = right.end()
-    for _ in range(1000):
-        row = local(rf"{BREAK}[| ]*([^\n\0]{{1,400}})").match(text, position)
-        cells = local(_CELLS).split(row[1].rstrip("| \r")) if row else []
-        if not row or len(cells) != width or column >= width or local(words.PASSWORD + r"\b").search(row[1]):
-            return
+    while row := local(rf"(?:{BREAK}[-=|: +]{{5,400}}(?=\r?\n))?{BREAK}[| ]*([^\n]{{1,400}})").match(text, position):
+        cells = local(_CELLS).split(row[1].rstrip("| \r"))
+        if len(cells) != len(headings) or column >= len(cells) or mentions(rf"{words.PASSWORD}(?:\W|$)", row[1]):
+            break
         cell, position = cells[column], row.end()
-        if " " not in cell and look(cell) >= (Look.WORD if local("[|\t]").search(row[1]) else Look.MIXED):
-            if not local(words.ABOUT_A_PASSWORD).fullmatch(cell):
-                at = text.index(cell, row.start(1) + sum(map(len, cells[:column])))
-                yield at, at + len(cell)
+        least = Look.WORD if local("[|\t]").search(row[1]) else Look.MIXED
+        if " " not in cell and look(cell) >= least and not _is_common(cell):
+            first = text.index(cell, row.start(1) + sum(map(len, cells[:column])))
+            found.append((first, first + len(cell)))
+    return found if position > right.end() else None
 
 
 def _in_subject(view: View) -> Iterator[Span]:
-    """A password that is the subject, or that the body says is there."""
-    pointed_at = local(rf"\b{words.SUBJECT}\b(?!:)").search(view.after(view.body, 600))
+    """A password that is the whole subject, or that the body says is there."""
+    pointed_at = mentions(rf"\b{words.SUBJECT}\b[^:]", view.after(view.body, 600) + " ")
+    whole = local(r"(?:\w{2,3}: ){0,9}\S{1,100}\s*").fullmatch(view.text, 0, view.body)
     for match in local(_CANDIDATE).finditer(view.text, 0, min(view.body, 300)):
-        span = trim(view.text, *match.span())
-        kind = look(view.text[span[0] : span[1]])
-        whole = local(r"(?:\w{2,3}: )*\S+\s*").fullmatch(view.text, 0, view.body)
-        if (_is_plausible(kind, match[0]) and (pointed_at or whole)) or (kind is Look.NUMBER and pointed_at and whole):
-            yield span
+        start, end = trim(view.text, *match.span())
+        kind = look(value := view.text[start:end])
+        if (pointed_at or whole) if is_plausible(kind, value) else (kind and pointed_at and whole):
+            yield start, end
 
 
-def _passwords(view: View) -> Iterator[Span]:
-    text = view.text
-    done, mentioned = 0, False
-    for start, end in view.spans(f"{words.NOT_A_PASSWORD}|{words.PASSWORD}"):
-        if start < done or local(r"[a-z]|\d\d|[./]\w|-[a-z]").match(text, end):
-            continue
-        if local(words.NOT_A_PASSWORD).fullmatch(text, start, end):
-            continue
-        mentioned = True
-        found = list(_column(view, start, end))
-        if not found:
-            span = _stated(view, start, end) or _said_first(view, start)
-            found = [span] if span else list(_nearby(view, start, end))
-        yield from found
-        done = found[0][1] if found and found[0][0] - end < 12 else done
-    if mentioned and view.body:
-        yield from _in_subject(view)
-
-
-_LABEL = rf"{words.PASSWORD_LABEL}[\"']?[ ]?[:=]"
-
-
-def _labelled(view: View) -> Iterator[Span]:
-    """`pass: X` and `credentials: kim / X`. These labels have other meanings, so a plain word needs a user beside it."""
-    for start, end in view.spans(_LABEL):
-        if local(rf"{words.NOT_A_PASSWORD}\W*$").search(view.before(end, 30)):
-            continue
-        match = local(rf"[ \t]*(?:[\w.@-]+(?: / |/|:))?({_QUOTED}|{_BARE})").match(view.text, end, view.reach(end, 300))
-        if match:
-            span, kind = _value(view, *match.span(1))
-            login = local(rf"\b{words.USER}[ ]?[:=]").search(view.before(start, 80))
-            if kind >= Look.MIXED or (kind and login and local(_CLAUSE_END).match(view.text, span[1])):
-                yield span
-
-
-_LOGIN_PAIR = rf"\b(?:{words.USER}|(?i:credentials|zugangsdaten|zugang|credenciales))(?:[ ]?:|[ ]{words.IS}|[ ](?i:with|as|mit))[ ]+[\w.@-]+[ ]/[ ]"
-_COMMAND = (
-    r"\b(?:curl\b[^\n]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]+:|mysql\w*\b[^\n]{0,100}? -p|sshpass -p ?"
-    r"|(?:docker|az|podman) login\b[^\n]{0,100}? -p |(?i:identified by) ['\"])"
-)
-
-
-def _following(pattern: str, least: Look, name: str) -> Rule:
-    def find(view: View) -> Iterator[Span]:
-        for _, end in view.spans(pattern):
-            end -= view.text[end - 1] in "'\""
-            if match := local(_VALUE).match(view.text, end, view.reach(end, 300)):
-                span, kind = _value(view, *match.span())
-                if kind >= least:
-                    yield span
-
-    return Rule(name, "password", pattern, find)
-
-
-_KEY_ALPHABET = r"[A-Za-z0-9+/=_.~%:!#$*-]"
-
-
-def _keys(view: View) -> Iterator[Span]:
-    """Keys and tokens of no known format, after a word that calls them so."""
-    text = view.text
-    done = 0
-    for start, end in view.spans(words.KEY):
-        if start < done or local(r"[a-z]|[./]\w").match(text, end):
-            continue
-        limit = view.reach(end, 600 if start < view.body else 120)
-        for match in local(rf"[A-Za-z0-9+/_]{_KEY_ALPHABET}*").finditer(text, end, limit):
-            gap = text[end : match.start()]
-            direct = local(rf"""{_CLOSE}(?:{_SIGN}|{GAP}{words.IS}:?)[\s>"'`]*""").fullmatch(gap)
-            if match.end() - match.start() < 8 and not (direct or text[match.end() : match.end() + 1] in "\r\n"):
-                continue
-            line = local(f"{_KEY_ALPHABET}*").match(text, match.start())
-            assert line
-            span = trim(text, match.start(), wrapped_end(text, line.end(), _KEY_ALPHABET))
-            value = unwrap(text[span[0] : min(span[1], span[0] + 200)])
-            if look(value) < Look.MIXED or len(value) < (8 if direct else 20):
-                continue
-            set_off = mentions(_INTRODUCED, gap[-30:]) or stands_alone(text, *span) or not gap.strip()
-            if direct or (set_off and looks_random(value) and not names_something_else(gap)):
-                done = span[1]
-                yield span
-                break
-
-
-RULES = (
-    Rule("stated_password", "password", words.PASSWORD, _passwords),
-    Rule("labelled_password", "password", _LABEL, _labelled),
-    _following(_LOGIN_PAIR, Look.MIXED, "login_pair"),
-    _following(_COMMAND, Look.WORD, "command_line_password"),
-    Rule("stated_key", "token", words.KEY, _keys),
-)
+RULES = (Rule("stated_password", "password", f"{words.PASSWORD}|{words.WAY_IN}", _passwords),)

@@ -7,7 +7,7 @@ quotes neither the text nor the answer. Mail goes straight to the configured add
 import time
 from functools import lru_cache
 
-import httpx
+import httpx2
 import msgspec
 
 from postkeep.config.redaction import Redaction
@@ -32,7 +32,9 @@ class Presidio:
     def __init__(self, url: str, settings: Redaction) -> None:
         self._url = url.rstrip("/").removesuffix("/analyze") + "/analyze"
         self._settings = settings
-        self._client = httpx.Client(trust_env=False, timeout=settings.presidio_timeout, headers={"Connection": "close"})
+        self._client = httpx2.Client(
+            trust_env=False, timeout=settings.presidio_timeout, headers={"Connection": "close"}
+        )
         self._remembered = lru_cache(maxsize=4096)(self._analyze)
 
     def scan(self, text: str) -> list[Finding]:
@@ -80,9 +82,9 @@ class Presidio:
                         raise _refusal("answered at impossible length")
                     if time.monotonic() > deadline:
                         raise _refusal(too_slow)
-        except httpx.TimeoutException:
+        except httpx2.TimeoutException:
             raise _refusal(too_slow) from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise _refusal(f"cannot be reached ({type(error).__name__})") from None
         return bytes(answer)
 

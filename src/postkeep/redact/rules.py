@@ -7,14 +7,37 @@ import re2
 
 from postkeep.config.redaction import Redaction
 from postkeep.errors import ConfigError
-from postkeep.redact import codes, headers, keys, links, numbers, passwords, personal, tokens
+from postkeep.redact import (
+    codes,
+    headers,
+    identifiers,
+    keys,
+    links,
+    numbers,
+    passwords,
+    personal,
+    recovery,
+    technical,
+    tokens,
+)
 from postkeep.redact.findings import CATEGORY
 from postkeep.redact.view import Rule, linear, local, matching
 
 RULES_VERSION = 2  # raise it with any change to what the built-in rules find
 
 # Where findings overlap, the earlier rule names the placeholder: shapes and checksums know more than context does.
-DEFAULT = (*keys.RULES, *tokens.RULES, *headers.RULES, *links.RULES, *numbers.RULES, *passwords.RULES, *codes.RULES)
+DEFAULT = (
+    *keys.RULES,
+    *tokens.RULES,
+    *links.RULES,
+    *headers.RULES,
+    *identifiers.RULES,
+    *numbers.RULES,
+    *recovery.RULES,
+    *codes.RULES,
+    *passwords.RULES,
+    *technical.RULES,
+)
 OPTIONAL = personal.RULES
 UNSCANNED = "unscanned"  # the category of text that was cut off
 _BUILT_IN = frozenset(rule.category for rule in (*DEFAULT, *OPTIONAL))

@@ -13,7 +13,7 @@ import re2
 from postkeep.errors import ScannerError
 from postkeep.redact.findings import PLACEHOLDER, Edited, Finding, Span
 from postkeep.redact.repeats import repeats
-from postkeep.redact.view import SQUEEZED_OUT, WALL, Rule, View, local, re2_options
+from postkeep.redact.view import SQUEEZED_OUT, WALL, Rule, View, local, mentions, re2_options
 
 _INVISIBLE = (
     "[\u00ad\u0300-\u036f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
@@ -97,7 +97,7 @@ class Scanner:
 
     def _undisguised(self, text: str) -> Edited:
         text = wall_off(text, self._categories)
-        if text.isascii() and "<" not in text:
+        if not mentions(f"{_INVISIBLE}|{_LOOKALIKE}", text):
             return Edited(text, ())
         text = local(_LOOKALIKE).sub(lambda match: _plain(match[0]), text)
         return Edited(text, ((*match.span(), "") for match in local(_INVISIBLE).finditer(text)))

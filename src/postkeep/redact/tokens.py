@@ -7,7 +7,7 @@ from postkeep.redact import formats
 from postkeep.redact.findings import Span
 from postkeep.redact.values import looks_random
 from postkeep.redact.view import BREAK, Rule, View, linear, local
-from postkeep.redact.wrapping import breakable, unwrap, wrapped_end
+from postkeep.redact.wrapping import FRESH_LINE, breakable, unwrap, wrapped_end
 
 
 @cache
@@ -32,11 +32,22 @@ class _Format:
             first_line = local(r"[\s>]*(\S*)").match(text, start, least)
             assert first_line
             start = first_line.start(1)
-            if (self.weak or first_line.end() < least) and not looks_random(unwrap(text[start:least])):
+            if not self._is_token(text, start, least, wrapped=first_line.end() < least):
                 position = first_line.end()
                 continue
             position = self._end(text, start, least)
             yield start, start + len(text[start:position].rstrip("."))
+
+    def _is_token(self, text: str, start: int, end: int, *, wrapped: bool) -> bool:
+        """Words can fit a shape by chance: after a short prefix, or where several lines are read as one."""
+        if not self.weak and not wrapped:
+            return True
+        rest = local(f"{self.alphabet}{{0,40}}").match(text, end)
+        value = unwrap(text[start:end]) + (rest[0] if rest else "")
+        if self.weak and wrapped:
+            goes_on = not local(FRESH_LINE).match(text, end - len(text[start:end].split()[-1].lstrip(">")))
+            return looks_random(value) and (goes_on or bool(linear(self.shape).match(value)))
+        return looks_random(value) or bool(local(r"\d|[a-z][A-Z]{2}").search(value[4:]))
 
     def _end(self, text: str, start: int, end: int) -> int:
         line = local(f"{self.alphabet}*").match(text, end)

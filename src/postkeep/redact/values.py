@@ -16,18 +16,24 @@ class Look(IntEnum):
     STRONG = 4
 
 
-_OTHER = r"""(?xi)
-    (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+/|--[a-z]).*
-  | [\w.+'=-]+ @ [\w-]+ (?:\.[\w-]+)* \.[a-z]{2,}
-  | [\w.-]+ \. (?:com|net|org|edu|gov|io|de|fr|es|pl|uk|eu|example|pdf|docx?|xlsx?|pptx?|txt|zip|html?|exe|py|php|[ch]p*
-      |asp|jpg|png|gif|csv|json|ya?ml|conf|cfg|sh|pem|xml) (?:[/:].*)?
-  | \d{1,4} [-/.] \d{1,2} [-/.] \d{1,4} | \d{1,2} [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
+_BLANK = r"""(?xi:
+    (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+/|--[a-z]|<+(?:https?|mailto):).*
+  | [\w.+'=-]+ @ [\w-]+ (?:\.[\w-]+)* \.[a-z]{2,} (?::/.*)?
+  | [\W_x]+ | <[a-z _-]+> | (?-i:<[a-z]+) | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
+  | (?-i:[a-z_][a-z_.:>-]*) (?:\(\)|[(\[]["'$].*|\((?-i:[a-z_,]*)\)?) | </?[a-z]+>.* | (?:href|src|style|class|color)=.*
+  | &[a-z]+;?
+)"""
+_OTHER = rf"""(?xi) {_BLANK}
+  | [\w.-]+ \. (?:com|net|org|edu|gov|io|de|fr|es|pl|uk|eu|example|pdf|docx?|xlsx?|pptx?|txt|zip|html?|exe|py|php
+      |[ch]p*|asp|jpg|png|gif|csv|json|ya?ml|conf|cfg|sh|pem|xml) (?:[/:].*)?
+  | \d+ [-/.] \d\d? [-/.] \d+ | \d\d? [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
   | \d+ (?:st|nd|rd|th|[ap]m|[kmg](?:b|hz)|h|min) | \d+ - [^\W\d]+ (?:-[^\W\d]+)? | [$€£] [\d.,]+ | \d+% | \#\d+
-  | (?:1-)? \(? \d{3} [-.)] \d{3} [-.] \d{4} | x \d{1,2} -? \d{3,4}
-  | [\W_x]+ | <[a-z _-]+> | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
-  | [a-z_][a-z_.:>-]* (?:\(\)|[(\[]["'$].*|\([a-z_,]*\)?) | </?[a-z]+>.* | (?:href|src|style|class)=.* | &[a-z]+;?
+  | (?:1-)? \(? \d\d\d [-.)] \d\d\d [-.] \d+ | x \d [\d-]+ | (?-i:[a-z_]{{4,}}|[A-Z_]{{4,}}) = .*
 """
-_WORD = r"\*?[^\W\d_]+(?:[-'’/._&][^\W\d_]+)*[!?]*"
+_WORD = r"\*?[^\W\d_]+(?:[-'’/._&?][^\W\d_]+)*[!?*']*"
+_WORD_CHAIN = (
+    r"(?:(?!(?:the|and|for|not|all|non|self|one|two)\b)[^\W\d_]{3,}(?:[-.](?=.)|!?$)){3,}"  # not "state-of-the-art"
+)
 _PAIRS = {'"': '"', "'": "'", "`": "`", "(": ")", "*": "*", "“": "”", "‘": "’", "«": "»", "„": "“”", "[": "]", "<": ">"}
 
 
@@ -35,18 +41,28 @@ def look(value: str) -> Look:
     if len(value) < 3 or local(_OTHER).fullmatch(value):
         return Look.OTHER
     if local(_WORD).fullmatch(value):
-        return Look.MIXED if len(value) >= 8 and _case_changes(value) * 4 >= len(value) else Look.WORD
+        random_case = len(value) >= 8 and _case_changes(value) * 4 >= len(value)
+        return Look.MIXED if random_case or local(_WORD_CHAIN).fullmatch(value) else Look.WORD
     if local(r"\d+(?:[- ]\d+)*#?").fullmatch(value):
         return Look.NUMBER
     kinds = sum(bool(local(kind).search(value)) for kind in ("[a-z]", "[A-Z]", r"\d", r"[^\w./:,'’()-]"))
     return Look.STRONG if len(value) >= 8 and (kinds >= 3 or _digit_runs(value) >= 3) else Look.MIXED
 
 
+def is_blank(value: str) -> bool:
+    """Whether this only stands in for a value, or says where to get it: stars, a variable, a link."""
+    return bool(local(_BLANK).fullmatch(value))
+
+
+def is_plausible(kind: Look, value: str) -> bool:
+    """Whether this is more like a password than like a product or an account number, which have no small letters."""
+    return kind is Look.STRONG or (kind is Look.MIXED and len(value) > 4 and not value.isupper())
+
+
 def looks_random(value: str) -> bool:
     """Whether this could be a machine's choice, and not words or an identifier in a program."""
-    return (
-        _digit_runs(value) >= 2 or _case_changes(value) * 8 >= len(value) or not local("[-_ ]|[a-z]{3}").search(value)
-    )
+    wordless = not local("[-_ ]|[a-z]{3}").search(value) or (len(value) >= 24 and value.isalnum() and value.islower())
+    return wordless or _digit_runs(value) >= 2 or _case_changes(value) * 8 >= len(value)
 
 
 def _case_changes(value: str) -> int:
@@ -66,7 +82,7 @@ def trim(text: str, start: int, end: int) -> Span:
             end -= 1
         elif end - start > 2 and last in _PAIRS.get(first, "") and look(text[start:end][:40]) is not Look.OTHER:
             return trim(text, start + 1, end - 1) if end - start < 200 else (start + 1, end - 1)
-        elif last in '"”»' or (last == ")" and "(" not in text[max(start, end - 80) : end]):
+        elif last in '"”»>' or (last == ")" and "(" not in text[max(start, end - 80) : end]):
             end -= 1
         elif first in '"“„«' or (first == "(" and ")" not in text[start : min(end, start + 80)]):
             start += 1

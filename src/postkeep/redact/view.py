@@ -44,8 +44,8 @@ def mentions(pattern: str, text: str) -> bool:
 
 
 def any_of(phrases: str) -> str:
-    """A pattern for comma-separated phrases, in any case, with or without accents, and however their words are joined."""
-    pattern = re.sub(r",\s+", "|", phrases.strip()).replace(" ", r"[\s>_-]*")
+    """A pattern for comma-separated phrases: in any case, with or without accents, however their words are joined."""
+    pattern = re.sub(r",\s+|\|\n\s*", "|", phrases.strip()).replace(" ", r"[\s>_-]*")
     for letter in set(pattern):
         plain = "l" if letter == "ł" else unicodedata.normalize("NFD", letter)[0]
         if plain != letter and plain.isascii():

@@ -15,31 +15,44 @@ PASSWORD = any_of(r"""
 """)
 # These mean a password only when a value follows at once.
 PASSWORD_LABEL = any_of(r"\bpass, \bsecret, \bcredentials, \bcreds, \bzugangsdaten, \bidentifiants, \bcredenciales")
+# These do not say "password", so what follows must look very much like one.
+WAY_IN = any_of(r"""
+    \b(?:log|sign) (?:in|on) (?:with|using|as), credentials, (?:unlock|decrypt|unzip)s? (?:it|the|with), (?:protected|encrypted|locked|opens?) with,
+    zugangsdaten, anmeldedaten, melde\w* (?:dich|sie sich) mit, identifiants, connecte\w* (?:toi|vous) avec, credenciales, sesión con,
+    dane (?:do )?logowania, zaloguj się
+""")
 NOT_A_PASSWORD = any_of(r"""
     palabras? claves?, (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|es|son) claves?,
     (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass, (?:top|trade) secret,
     sudo\] password, \$\(pwd
 """)
-KEY = any_of(
-    r"""
+KEY = any_of(r"""
     (?:api|access|secret|private|auth|app|application|account|client|consumer|master|signing|encryption|license|licence|
     admin|service|subscription|shared|deploy|setup|product|session) (?:key|secret|token)s?,
     (?:\b|_)(?:secret|token|tokenu|jeton|secreto|sekret)s?\b, (?:bearer|refresh|webhook|bot) (?:token|secret),
     (?:api|zugriffs|zugangs|lizenz|geheim\w*) (?:schlüssel|token), clé (?:d.)?(?:api|accès|secrète|licence),
     (?:clave|llave) (?:de )?(?:la )?(?:api|secreta|licencia), klucz\w* (?:do )?(?:api|dostępu|tajny|licenc\w+)
-""".replace("|\n    ", "|")
-)
+""")
 
 # What stands between a label and its value.
 IS = any_of("""
     is, was, are, be, reads, remains, becomes, equals, it.s, ist, lautet, war, lauten, sind, heißt, bleibt,
-    est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto
+    est, c.est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto
 """)
 TO = any_of("to, as, auf, zu, in, en, par, à, a, por, como, na, jako")
 CHANGED = any_of(r"""
-    set, reset, chang\w+, updated, ändert, gesetzt, setze, modifi\w+, défini\w*, remplac\w+, réinitialis\w+, fixé, cambi\w+,
-    \w*establec\w+, zmieni\w+, ustawi\w+, zresetowa\w+
+    set, reset, chang\w+, updated, (?:ge)?ändert, (?:zurück)?gesetzt, setze, modifi\w+, défini\w*, remplac\w+, réinitialis\w+, fixé, cambi\w+,
+    (?:r?e)stablec\w+, zmieni\w+, ustawi\w+, zresetowa\w+
 """)
+WITH = any_of("with, using, mit, avec, con, używając")
+ENTER = any_of("""
+    enter, use, try, type, input, gib, geben sie, verwende, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?, introdu(?:ce|zca),
+    ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
+""")
+AUXILIARY = any_of("will, should, would, has, have, been, is, was, wurde, ist, a, été, ha, sido, se, fue, zostało")
+WHOSE = any_of(
+    "temporaire, provisoire, actuel, initial, temporal, provisional, inicial, actual, tymczasowe, startowe, wi fi, admin"
+)
 FOR = any_of("for, of, to, on, at, in, für, zum, zur, des, der, vom, pour, de, du, para, del, do, dla, na, w")
 FILLER = any_of("""
     now, still, simply, just, currently, always, again, also, actually, as follows, the following, the word, temporarily,
@@ -47,7 +60,7 @@ FILLER = any_of("""
     le suivant, ahora, la siguiente, el siguiente, teraz, nadal, następując[ey], to
 """)
 USER = any_of(r"""
-    user (?:name|id)?, log (?:in|on)(?: id| name)?, id, e mail, benutzer(?:name)?, nutzer(?:name)?, kennung, identifiant,
+    user (?:name|id)?, log(?:in|on)(?: id| name)?, id, e mail, benutzer(?:name)?, nutzer(?:name)?, kennung, identifiant,
     utilisateur, usuario, użytkownik\w*, loginem, ssid
 """)
 # A number after one of these is for looking something up, not a secret.
@@ -62,9 +75,9 @@ REFERENCE = any_of(r"""
 NUMBER = any_of(r"number, num, no, nr, nummer, numéro, número, numer, id, n[°º], code")
 SUBJECT = any_of(r"subject, betreff\w*, objet, asunto, temat\w*, temacie, tytule")
 
-# Words that say something about a password, in the place where the password itself could stand.
-ABOUT_A_PASSWORD = any_of(r"""
-    (?:the|an?|your|my|our|his|her|their|its?|this|that|these|those|and|or|but|not?|yes|n/a|tb[ad]|you|we|they|me|us),
+# Words that stand where a password could, and are not one.
+COMMON = any_of(r"""
+    the, an?, your, my, our, his, her, their, its?, this, that, these, those, and, or, but, not?, yes, n/a, tb[ad], you, we, they, me, us,
     to, for, of, in, on, at, by, as, if, so, with, from, is, are, was, be, has, have, will, can, may, must, should, do,
     what, which, where, when, how, why, who, there, here, below, above, same, see, use, enter, type, click, please, all,
     none, null, nil, true, false, empty, blank, unknown, wrong, (?:in)?correct, (?:in)?valid, weak, strong, long, short,
@@ -72,23 +85,28 @@ ABOUT_A_PASSWORD = any_of(r"""
     confidential, private, personal, optional, mandatory, necessary, temporary, current, public, due, out, up, down,
     case (?:in)?sensitive, (?:lower|upper) case, set, reset, sent, lost, gone, stolen, forgotten, hidden, broken, known,
     given, shown, enough, too, now, again, yet, only, also, just, one, soon, today, tomorrow, best, better, fun, free, key,
-    (?:in)?active, thanks?, regards, hi, hello, dear, help, string, str, text, value, pass(?:word|code)?s?, name, user\w*,
-    login, e-?mail, [a-z]{3}[a-z]*(?:[^e]ed|able|ible|ally|tely|ntly|tion), used, working, missing, expiring, coming,
-    pending, changing, failing, nothing, something, anything, everything, yours, mine, forgot, change, request,
+    (?:in)?active, thanks?, regards, hi, hello, dear, help, string, str, text, value, pass(?:word|code)?s?, name, user(?: name)?,
+    login, e-?mail, required, expired, (?:un)?changed, attached, redacted, removed, encrypted, protected, (?:en|dis)abled, used, working, missing, expiring, coming,
+    pending, changing, failing, nothing, something, anything, everything, yours, mine, forgot, change, request, dead, obsolete, separate(?:ly)?, back, over,
     der, die, das, dein, ihr, nicht, falsch, richtig, korrekt, (?:un)?gültig, (?:un)?sicher, abgelaufen, erforderlich,
-    (?:an|bei|zurück|ein)?ge[a-zäöü]{3}[a-zäöü]*(?:t|en), geheim, leer, neu, alt, weg, schwach, kurz, lang, vertraulich,
+    leer, neu, alt, weg, schwach, kurz, lang, vertraulich, separat,
     vergessen, unverändert, (?:un)?bekannt, notwendig, nötig, aktiv, gleich, wichtig, siehe, bitte, unten, anbei, folgt,
     le, la, votre, faux, (?:in)?valide, obligatoire, requis, faible, fort, court, vide, confidentiel, personnel, ci-\w+,
-    [a-z]{3}[a-z]*(?:ié|isé|iré|ngé|oyé|qué|onné), nécessaire, inconnu, identique, temporaire, provisoire, perdu, voir,
-    el, su, tu, (?:in)?correcta, (?:in)?válida, (?:in)?segura, débil, obligatoria, necesaria, confidencial, temporal,
-    [a-z]{4}[a-z]*(?:ada|ado|ida|ido|ante), errónea, secreta, privada, nueva, corta, misma, intransferible,
+    nécessaire, inconnu, identique, temporaire, provisoire, perdu, voir, bon, prêt,
+    el, su, tu, (?:in)?correcta, (?:in)?válida, (?:in)?segura, débil, obligatoria, necesaria, temporal,
+    errónea, privada, nueva, corta, misma, confidencial,
     nie, twoje, (?:nie)?(?:prawidłowe|poprawne|ważne|bezpieczne|aktywne), błędne, słabe, silne, krótkie, puste, poufne,
-    tajne, tymczasowe, jednorazowe, poniżej, podstawa, \w{4}\w*(?:ane|one|ięte), samo
+    tajne, tymczasowe, jednorazowe, poniżej, podstawa, samo
 """)
+# A keyword and the word after its verb, where the ending shows a participle or an adjective of that language.
+STATE_OF_A_PASSWORD = r"""(?i)^(?:\S*(?:pass|pw)\S* \S{2,}(?:[^e]ed|[ai]ble|ly|ive|less)
+    |\S*wort\S* (?:(?:an|bei|zurück|ein)?ge\S{4,}(?:t|en)|\S+(?:lich|ig|bar|iert))
+    |m.* \S+(?:é|ée|[ai]ble)|c.* \S{3,}(?:ada|ida|ante|[ai]ble)|ha.* \S{3,}(?:ane|one|ęte|alne))$""".replace(
+    "\n    ", ""
+)
 
 CODE = any_of(r"codes?, códigos?, \bkod(?:u|y|em|zie|ów)?\b, \bcodice\b, \bкод")
-ONE_TIME_CODE = any_of(
-    r"""
+ONE_TIME_CODE = any_of(r"""
     (?:verification|verify|security|authentication|authenticator|auth|authori[sz]ation|log in|log on|sign in|sign on|
     one time|single use|access|activation|reset|2fa|mfa|factor|two step|sms|temporary|unlock|pairing|validation|guard|
     launch|door|gate|alarm|entry|secret|participant|host|device|digit) (?:code|pin)s?\b,
@@ -100,11 +118,25 @@ ONE_TIME_CODE = any_of(
     (?:código|clave)s? de (?:verificación|seguridad|acceso|inicio|autenticación|activación|validación|un solo uso|
     uso único|autorización|desbloqueo|(?:\d|seis) dígitos), (?:código|clave) (?:temporal|secreto|único|dinámica|sms|pin),
     kod\w* (?:weryfika|jednorazow|bezpieczeństwa|dostęp|logowania|do logowania|autoryza|aktywa|uwierzytel|potwierdz|
-    zabezpiecz|sms|pin|blik|do drzwi)\pL*, (?:jednorazow|cyfrow)\w+ (?:kod\w*|hasło), hasło (?:jednorazowe|sms),
+    zabezpiecz|sms|pin|blik|do drzwi)\w*, (?:jednorazow|cyfrow)\w+ (?:kod\w*|hasło), hasło (?:jednorazowe|sms),
     codice di (?:verifica|sicurezza), código de verificação, verificatiecode, код подтверждения,
     验证码, 驗證碼, 認証コード, 確認コード, 인증 번호
-""".replace("|\n    ", "|").replace(r"\pL", "[a-ząęóy]")
-)
+""")
+OTHER_KIND_OF_CODE = any_of("""
+    zip, postal, post, area, country, dial(?:ing)?, error, exit, return, status, response, fault, source, sample, example, promo(?:tion(?:al)?)?,
+    discount, coupon, voucher, offer, gift, referral, booking, reservation, product, item, tracking, order, sort, swift,
+    tax, cost, company, billing, project, customer, course, bar, qr, dress, colou?r, tariff, revenue, civil, penal, job,
+    fehler, rabatt, gutschein, buchungs, aktions, quell, erreur, réduction, réservation, suivi, client, descuento, reserva,
+    seguimiento, pedido, pocztowy, błędu, rabatowy, promocyjny, rezerwacji, produktu, źródłowy, zamówienia, kreskowy
+""")
+TRADE = any_of(r"""
+    booking, reservation, flight, hotel, itinerary, check out, discount, \d ?%, coupon, buchung, \bflug, rabatt, réservation,
+    réduction, reserva\b, vuelo, descuento, rezerwac, zniżk
+""")
+YOURS = any_of("""
+    your, this, following, confirmation, deine?n?, ihre?n?, diese[nr], folgende[nr], votre, ton, ce, voici, tu, su, este, siguiente,
+    twój, twoim, ten, poniższy
+""")
 SIGNING_IN = any_of(r"""
     verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier, (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
     valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
@@ -131,6 +163,7 @@ LINK_THAT_LETS_IN = any_of(r"""
     (?:magic|sign in|log in|one time|activation|verification|confirmation|reset|invit\w+) (?:link|url),
     (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in, (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
     (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|registration),
+    (?:sign in|log in|anmelden|einloggen|connecter|connectez vous|sesión|zaloguj się)(?: (?:here|now|hier|ici|aquí|tutaj))?[\s:<(>]{1,5}http,
     accept (?:the |your |this )?invit, link (?:expires|will expire|is valid|can only be used|works once),
     (?:passwort|kennwort)\w* (?:\w+ )?(?:zurück|fest|neu|ändern|zu ändern), neues (?:passwort|kennwort), zurücksetzen,
     (?:anmelde|aktivierungs|bestätigungs|einladungs) link, (?:adresse|konto|anmeldung) (?:zu )?(?:bestätigen|aktivieren), anzumelden,
@@ -140,9 +173,7 @@ LINK_THAT_LETS_IN = any_of(r"""
     (?:confirm|activ|verific)(?:ar?|e) [st]u (?:correo|cuenta|dirección), z?reset\w* (?:\w+ )?hasł, (?:nowe|zmienić|zmiany) hasł,
     link\w* (?:do logowania|aktywacyjn|weryfikacyjn), aby się zalogować, zalogować się, (?:potwierd|aktyw)\S+ (?:swój |swoje )?(?:adres|konto)
 """)
-CARD = any_of(
-    r"""
+CARD = any_of(r"""
     card, \bcc\b[^:], \bccn\b, visa\b, amex, american express, maestro, discover\b, diners, \bjcb\b, union pay, \bcv[vc], \bexp\b, expir,
-    credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t[ayąę]|cie), cartão, carta di
-""".replace("t[ayąę]", "t(?:a|y|ą|ę)")
-)
+    credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t(?:a|y|ą|ę)|cie), cartão, carta di
+""")

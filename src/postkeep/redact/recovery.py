@@ -1,0 +1,67 @@
+"""Recovery codes, which come in lists, and the seed phrases of wallets."""
+
+import re
+from collections.abc import Iterator
+
+from postkeep.redact import context, words
+from postkeep.redact.codes import CLOSES, NOT_A_CODE, OPENS, code_near
+from postkeep.redact.findings import Span
+from postkeep.redact.view import BREAK, GAP, Rule, View, local
+from postkeep.redact.wrapping import wrapped_end
+
+_A = "[A-Za-z0-9]"
+_FOUR = rf"(?=[A-Za-z]{{0,3}}\d|[A-Z]{{4}}){_A}{{4}}"
+_CODE = rf"""(?x: {OPENS} (?: {_A}{{3,8}} (?:-(?:{BREAK})?{_A}{{3,8}}){{1,9}}
+    | \d{{4,5}} (?:[ ]\d{{4,5}}){{1,7}} | {_FOUR} (?:[ ]{_FOUR}){{1,7}} | {_A}{{6,40}} ) {CLOSES} )"""
+_SEED_WORD = r"(?:\d\d?[.)] ?)?(?!(?:the|and|your|with|for|are)\b)[a-z]{3,8}\b"
+_SEED = rf"(?:[:\n]|\b{words.IS}\b)[\s>\"]{{0,20}}({_SEED_WORD}(?:,?{GAP}{_SEED_WORD}){{11,23}})"
+
+
+def _codes(view: View) -> Iterator[Span]:
+    """Every code of the list that follows its heading."""
+    position = 0
+    for start, end in view.spans(words.RECOVERY_CODES):
+        if end < position:
+            continue
+        match = _next_code(view, end, 1000 if start < view.body else 400, None)
+        if not match:
+            yield from code_near(view, start, end, 60)
+        while match:
+            yield match.start(), wrapped_end(view.text, match.end(), _A, lines=1) if "-" in match[0] else match.end()
+            position = match.end()
+            match = _next_code(view, position, 40, match[0])
+
+
+def _next_code(view: View, position: int, reach: int, previous: str | None) -> re.Match[str] | None:
+    text = view.text
+    for match in local(_CODE).finditer(text, position, view.reach(position, reach + 100)):
+        value, gap = match[0], text[position : match.start()]
+        if len(gap) > reach:
+            break
+        if previous:
+            in_place = not local(r"[^\W\d]{5}").search(gap)
+        else:
+            in_place = context.sets_off(gap.rstrip(" \t\r\n>*-•1.)"))
+        if local(r"\d").search(value):
+            if not local(NOT_A_CODE).fullmatch(value) or (in_place and not value.endswith(("digit", "time"))):
+                if (previous and in_place) or not context.names_something_else(gap):
+                    return match
+        elif in_place or context.stands_alone(text, *match.span()):
+            even_groups = "-" in value and len(set(map(len, value.split("-")))) == 1
+            like_previous = previous is not None and len(previous) == len(value)
+            if (even_groups or like_previous or (in_place and value.isupper())) and not value.istitle():
+                return match
+    return None
+
+
+def _seed_phrases(view: View) -> Iterator[Span]:
+    """BIP 39: twelve to twenty-four words of three to eight letters."""
+    for _, end in view.spans(words.SEED_PHRASE):
+        if match := local(_SEED).search(view.text, end, view.reach(end, 500)):
+            yield match.span(1)
+
+
+RULES = (
+    Rule("recovery_code", "code", words.RECOVERY_CODES, _codes),
+    Rule("seed_phrase", "code", words.SEED_PHRASE, _seed_phrases),
+)
