@@ -18,6 +18,7 @@ from postkeep.access.guard import Guard
 from postkeep.access.scope import OWNER, Scope
 from postkeep.access.view import View
 from postkeep.config import Config, file
+from postkeep.config.actions import followers
 from postkeep.errors import ConfigError, StoreError
 from postkeep.ingest import stamps
 from postkeep.model import Reading
@@ -114,10 +115,12 @@ class Engine:
         return settings.config, state.Stamp(self._agree(self.store, settings), stamps.message_version())
 
     def gateway(self, *, revive: bool = False) -> "Gateway":
+        from postkeep.ingest.commit import Terms
         from postkeep.ingest.gateway import Gateway
 
         config, stamp = self.stamped()
-        return Gateway(self.store, self.workers, config.redaction, stamp, revive=revive)
+        terms = Terms(stamp, lambda: followers(self.config.rules, self.config.deliveries), revive)
+        return Gateway(self.store, self.workers, config.redaction, terms)
 
     def view(self, use: Callable[[View], T], scope: Scope = OWNER, *, complete: bool = False) -> T:
         """Call `use` on one snapshot of the store. It may be called twice, so it should only read.

@@ -5,13 +5,16 @@ What is new is decided here, under the write lock, so that two processes bringin
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from postkeep.ingest import threads
 from postkeep.ingest.deriving import Derived
 from postkeep.ingest.tally import Tally
 from postkeep.model import Folder, Problem, SourceDescriptor
 from postkeep.store import (
+    arrivals,
     blobs,
     documents,
     extractions,
@@ -37,12 +40,19 @@ class Copy:
     raw: int = 0
 
 
-def commit(db: Session, stamp: state.Stamp, items: list[Copy | Problem], *, revive: bool) -> Tally:
+class Terms(NamedTuple):
+    stamp: state.Stamp
+    followers: Callable[[], list[str]]  # the rules and deliveries that newly arrived mail waits for
+    revive: bool  # store mail again that was forgotten
+
+
+def commit(db: Session, items: list[Copy | Problem], terms: Terms) -> Tally:
+    stamp = terms.stamp
     state.require_generation(db, stamp.generation)
     tally = Tally()
     copies = [item for item in items if isinstance(item, Copy)]
     keys = [copy.key for copy in copies]
-    if revive:
+    if terms.revive:
         forgetting.revive(db, keys)
     known, forgotten = messages.ids_by_key(db, keys), forgetting.forgotten(db, keys)
     stored_raws = raws.by_digest(db, list(known.values()))
@@ -69,6 +79,8 @@ def commit(db: Session, stamp: state.Stamp, items: list[Copy | Problem], *, revi
             tally.note(Problem("skipped", source.account, source.folder.name, key, problems.FORGOTTEN))
     _add_raws(db, kept, stored_raws)
     _add_messages(db, stamp, new)
+    arrived = [(copy.descriptor.provenance.account, copy.message) for copy in kept if copy.descriptor.arrived]
+    arrivals.note(db, arrived, terms.followers)
     placed = _place(db, kept)
     problems.record(db, tally.problems)
     tally.withheld = [copy.key for copy in new if copy.derived and copy.derived.withheld]
@@ -100,7 +112,7 @@ def _add_raws(db: Session, copies: list[Copy], stored: dict[bytes, int]) -> None
 
 def _add_messages(db: Session, stamp: state.Stamp, copies: list[Copy]) -> None:
     new = [(copy, copy.derived) for copy in copies if copy.derived]
-    arrivals = [
+    threaded = [
         threads.Arrival(
             copy.key,
             derived.clues,
@@ -123,7 +135,7 @@ def _add_messages(db: Session, stamp: state.Stamp, copies: list[Copy]) -> None:
                 len(copy.descriptor.raw),
                 arrival.envelope,
             )
-            for (copy, _), arrival, (thread, topic) in zip(new, arrivals, threads.assign(db, arrivals), strict=True)
+            for (copy, _), arrival, (thread, topic) in zip(new, threaded, threads.assign(db, threaded), strict=True)
         ],
     )
     extractions.put(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from postkeep.config import Redaction
 from postkeep.errors import ScannerError
-from postkeep.ingest.commit import Copy, commit
+from postkeep.ingest.commit import Copy, Terms, commit
 from postkeep.ingest.deriving import Deriver, Outcome
 from postkeep.ingest.identity import message_key
 from postkeep.ingest.tally import Tally
@@ -21,7 +21,6 @@ from postkeep.ingest.workers import Workers
 from postkeep.model import MAX_MESSAGE_BYTES, Problem, SourceDescriptor
 from postkeep.store import forgetting, messages
 from postkeep.store.database import Database
-from postkeep.store.state import Stamp
 
 _FIRST_BATCH = 128  # small, so that workers start early; each next one is twice as large
 _BATCH = 2048
@@ -40,16 +39,12 @@ class _Batch(NamedTuple):
 class Gateway:
     """One run of it. `tally` counts what has been committed so far, also after an error."""
 
-    def __init__(
-        self, store: Database, workers: Workers, settings: Redaction, stamp: Stamp, *, revive: bool = False
-    ) -> None:
-        """With `revive`, mail that was forgotten is stored again."""
+    def __init__(self, store: Database, workers: Workers, settings: Redaction, terms: Terms) -> None:
         self.tally = Tally()
         self._store = store
         self._lookahead = workers.count + 1
         self._deriver = Deriver(store, workers, settings, compress=True)
-        self._stamp = stamp
-        self._revive = revive
+        self._terms = terms
 
     def ingest(
         self, stream: Iterable[SourceDescriptor | Problem], committed: Callable[[], object] = lambda: None
@@ -81,7 +76,7 @@ class Gateway:
         firsts = {item.key: item for item in reversed(items) if isinstance(item, Copy)}
         with self._store.read() as db:
             settled = set(messages.ids_by_key(db, list(firsts)))
-            if not self._revive:
+            if not self._terms.revive:
                 settled |= forgetting.forgotten(db, list(firsts))
         unread = [
             item for item in items if isinstance(item, Copy) and firsts[item.key] is item and item.key not in settled
@@ -98,7 +93,7 @@ class Gateway:
                 items, refusal = items[: items.index(copy)], error
                 break
         with self._store.write() as db:
-            tally = commit(db, self._stamp, items, revive=self._revive)
+            tally = commit(db, items, self._terms)
         self.tally.add(tally)
         committed()
         if refusal:
