@@ -37,3 +37,13 @@ def traces(home, text):
     """The files of a home that hold this text, in any letter case."""
     needle = text.lower().encode()
     return [path.name for path in home.rglob("*") if path.is_file() and needle in path.read_bytes().lower()]
+
+
+def indexed(home, word):
+    """Whether any lexical index in the home still has this word, even if only for a deleted entry."""
+    import tantivy
+
+    from postkeep.search.entries import TEXT_FIELDS
+
+    searchers = [tantivy.Index.open(str(path.parent)).searcher() for path in home.glob("index/*/meta.json")]
+    return any(searcher.doc_freq(field, word.lower()) for searcher in searchers for field in TEXT_FIELDS)

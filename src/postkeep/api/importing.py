@@ -10,6 +10,7 @@ from postkeep.api.base import Facet
 from postkeep.api.reports import IngestResult, Report, report
 from postkeep.errors import ForbiddenError, ScannerError, UsageError
 from postkeep.model import Folder, Problem, Progress, Provenance, SourceDescriptor, no_progress
+from postkeep.store import problems
 
 PathLike = str | os.PathLike[str]
 
@@ -70,10 +71,14 @@ class Importing(Ingesting):
     ) -> Report:
         """Import mail files and folder trees of them. `revive` stores mail again that was forgotten."""
         from postkeep.sources.files import FileSource
+        from postkeep.sources.files.marks import printable
 
         groups = ([path] if isinstance(path, str | os.PathLike) else path for path in paths)
-        chosen = None if folder is None else _name("folder", folder)
-        source = FileSource([Path(path) for group in groups for path in group], _name("account", account), chosen)
+        given = [Path(path) for group in groups for path in group]
+        source = FileSource(given, _name("account", account), None if folder is None else _name("folder", folder))
+        with self._engine.store.write() as db:
+            for path in given:
+                problems.clear_under(db, account, printable(str(path.absolute())))
 
         def estimating(stage: str, done: int, total: int | None) -> None:
             # The number of messages is unknown until the end, so it is estimated from the share of bytes read.

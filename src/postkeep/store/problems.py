@@ -46,3 +46,13 @@ def strike(db: Session, key: str) -> int:
 
 def any_in(db: Session, account: str, folder: str) -> bool:
     return bool(db.value("SELECT 1 FROM problems WHERE account = ? AND folder = ? LIMIT 1", account, folder))
+
+
+def clear_under(db: Session, account: str, path: str) -> None:
+    """Drop what is listed for a file or folder and for anything inside it, before it is read again."""
+    db.run(
+        "DELETE FROM problems WHERE account = ? AND substr(key || '/', 1, ?) IN ?",
+        account,
+        len(path) + 1,
+        [path + separator for separator in "/\\#"],
+    )

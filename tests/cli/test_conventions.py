@@ -1,0 +1,122 @@
+"""What holds for every command: exit codes, output, the home and the configuration."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from support.mail import github_token, message
+
+
+def test_reading_creates_no_home_and_writing_creates_a_private_one(cli, home, tmp_path):
+    assert cli.json("search", "x")["hits"] == [] and cli.json("status")["messages"] == 0
+    assert not home.exists()
+    (tmp_path / "ünï.eml").write_bytes(message())
+    cli("import", tmp_path / "ünï.eml")
+    assert home.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "told"),
+    [
+        (["search", "form:kim"], 2, "not an operator"),
+        (["search", "x", "--limit", "10001"], 2, "10,000"),
+        (["search", "x", "--limt", "3"], 2, "--limt"),
+        (["import", "no-such-file"], 2, "no-such-file"),
+        (["show", "0" * 20], 1, "No message has that id"),
+        (["forget", ""], 2, "needs a query"),
+    ],
+)
+def test_an_error_has_its_exit_code_and_names_the_cause(cli, arguments, code, told):
+    assert told in cli(*arguments, code=code).stderr
+
+
+def test_a_query_may_begin_with_a_minus_or_come_in_pieces(cli, add):
+    add(message("hay"), message("needle in hay"), message("straw"))
+    assert cli("count", "-hay").stdout == cli("count", "hay", "-needle").stdout == b"1\n"
+
+
+def test_mail_sends_no_control_sequence_to_a_terminal(cli, add):
+    nasty = "=?utf-8?q?a=1B]0;title=07=C2=9B31m=E2=80=AE?="
+    add(f"From: {nasty} <a@b.example>\nSubject: {nasty}\n\nbody \x1b[2J\x08\r\x9b end".encode())
+    [hit] = cli.json("search")["hits"]
+    for command in (
+        ["search"],
+        ["show", hit["id"]],
+        ["show", hit["id"], "--original"],
+        ["thread", hit["id"], "--json"],
+    ):
+        assert not set(cli(*command).stdout.decode()) & set("\x1b\x07\x08\r\x9b\u202e"), command
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_only_json(cli, tmp_path):
+    (tmp_path / "one.eml").write_bytes(message())
+    ours, theirs = pty.openpty()
+    process = cli.start("import", tmp_path / "one.eml", "--json", stdout=subprocess.PIPE, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):  # the terminal closes with the process
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    assert json.loads(process.communicate()[0])["stored"] == 1
+    assert b"Indexing" in shown
+
+
+def test_redact_filters_standard_input(cli):
+    text = f"a\r\nkey {github_token()}.\n".encode()
+    assert cli("redact", stdin=text).stdout == b"a\r\nkey [redacted:token].\n"
+    [finding] = cli.json("redact", "--explain", stdin=text)["findings"]
+    assert (finding["line"], finding["category"]) == (2, "token")
+    assert "UTF-8" in cli("redact", stdin=text.decode().encode("utf-16"), code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("[spam]\ntreshold = 5\n", "`spam.treshold` is not a known key. Did you mean `threshold`?"),
+        ("[Redaction]\n", "Did you mean `redaction`?"),
+        ('[accounts.a]\nurl = "imaps://u@h"\npasword_env = "X"\n', "`accounts.a.pasword_env`"),
+        ('[spam]\ndatabase = "postgresql://x"\n', "top of the file"),
+        ('[redaction]\nenable = "phone"\n', "square brackets"),
+        ('[deliveries]\nname = "x"\n', "[[deliveries]]"),
+        ("[accounts.a]\n", "it needs `url`"),
+        ('[sync]\nslots = "many"\n', "`sync.slots`"),
+        ("me = [“a@b.example”]\n", "line 1"),
+    ],
+)
+def test_a_wrong_configuration_names_the_key_and_the_mend(cli, configure, text, told):
+    configure(text)
+    assert told in cli("status", code=2).stderr
+
+
+def test_a_configuration_saved_on_windows_is_read(cli, configure):
+    configure('\ufeff[redaction]\r\nenable = ["email"]\r\n')
+    assert cli("redact", stdin=b"kim@shop.example").stdout == b"[redacted:email]"
+
+
+def test_the_demo_keeps_to_a_home_of_its_own(cli, home):
+    for _ in range(2):
+        shown = cli("demo").stdout.decode()
+        assert "Lisbon" in shown and "[redacted:token]" in shown and "mcpServers" in shown
+    assert not home.exists()
+
+
+def test_the_shell_completes_commands(cli):
+    words = {"COMP_WORDS": "postkeep se", "COMP_CWORD": "1", "_POSTKEEP_COMPLETE": "complete_bash"}
+    assert cli(**words).stdout.split() == [b"search", b"serve"]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["search", "hello"]])
+def test_starting_loads_nothing_heavy(add, arguments):
+    add(message())
+    command = [sys.executable, "-X", "importtime", "-m", "postkeep", *arguments]
+    loaded = {
+        line.rpartition("|")[2].strip()
+        for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    }
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "rich", "mcp", "fastapi", "httpx2", "onnxruntime", "ssl", "psycopg"}
+    assert ("tantivy" in loaded) == ("search" in arguments)
