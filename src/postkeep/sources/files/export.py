@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 from postkeep.errors import PostkeepError, UsageError
 from postkeep.sources.files.marks import maildir_letters
 from postkeep.sources.files.mbox import EXPORT_SENDER
+from postkeep.sources.imap import names
 
 _INFO_SEPARATOR = ";" if os.name == "nt" else ":"
 _NEEDS_QUOTE = re.compile(rb"^(>*From )", re.MULTILINE)
@@ -128,13 +129,11 @@ def _make_maildir(path: Path) -> Path:
 
 
 def _subfolder(folder: str) -> str:
-    from imapclient import imap_utf7
-
     levels = [re.sub(r'[\x00-\x1f.<>:"\\|?*]', "_", level.strip()) or "_" for level in folder.split("/")]
     name = ".".join(levels)[:200]
-    while len(encoded := imap_utf7.encode(name)) > 200:
+    while len(encoded := names.server_name(name, None)) > 200:
         name = name[:-1]
-    return "." + str(encoded.decode()).rstrip(". ")
+    return "." + encoded.rstrip(". ")
 
 
 def _safe(name: str) -> str:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from postkeep.model import Folder
 from postkeep.sources.files.marks import maildir_flags, printable
+from postkeep.sources.imap import names
 from postkeep.sources.roles import role_of
 
 INBOX = Folder("INBOX", "inbox")
@@ -106,10 +107,5 @@ def _from_utf7(name: str) -> str:
     """IMAP servers name Maildirs in modified UTF-7 (RFC 3501 5.1.3). A name such as `R&D` is not in it."""
     if "&" not in name:
         return name
-    from imapclient import imap_utf7
-
-    try:
-        decoded: str = imap_utf7.decode(name.encode("ascii"))
-    except ValueError:
-        return name
-    return decoded if imap_utf7.encode(decoded) == name.encode() else name
+    decoded = names.stored_name(name, None)
+    return decoded if names.server_name(decoded, None) == name else name
