@@ -113,8 +113,14 @@ def test_the_verdict_of_rspamd_is_its_action_and_skipped_is_not_clean(reply, exp
 
 def test_a_silent_sidecar_is_not_asked_about_every_message():
     with scripted(lambda raw: b"") as server:
-        assert scan([message()] * 200, spamd=server.address) == [NoScan.FAILED] * 200
+        assert scan([message()] * 200, spamd=server.address)[-1] is NoScan.UNASKED
     assert len(server.asked) < 12
+
+
+def test_a_sidecar_that_timed_out_is_left_alone_for_a_while():
+    with scripted(lambda raw: time.sleep(1) or b"") as server:
+        sidecar = Sidecar(Spam(spamd=server.address, sidecar_timeout=0.5))
+        assert sidecar.scan([message()]) + sidecar.scan([message()]) == [NoScan.FAILED, NoScan.UNASKED]
 
 
 def test_a_proxy_in_the_environment_gets_no_mail(monkeypatch):

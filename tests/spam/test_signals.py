@@ -47,7 +47,6 @@ def test_a_forged_all_clear_does_not_undo_the_providers_word():
 
 def test_a_header_quoted_in_the_body_counts_for_nothing():
     assert not read_signals(message("Why did I get this?\nX-Spam-Flag: YES\n")).spam
-    assert not read_signals(b"\nX-Spam-Flag: YES\n").spam
 
 
 def test_only_the_topmost_authentication_results_are_signals_and_they_decide_nothing():

@@ -1,5 +1,175 @@
 """`postkeep spam`."""
 
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from postkeep.cli.output import Json, counted, emit, open_home, person, progress_bar, say, style, table
+
+if TYPE_CHECKING:
+    from postkeep.spam import results
+
 app = typer.Typer()
+spam = typer.Typer(help="Review spam verdicts, train the learner, and classify stored mail.", no_args_is_help=True)
+app.add_typer(spam, name="spam")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="A message's id.")]
+Account = Annotated[str, typer.Argument(metavar="ACCOUNT", help="A configured or imported account.")]
+
+_SCREENFUL = 50
+_COLOURS = {"spam": "red", "ham": "green", "undetermined": "yellow"}
+
+
+@spam.command()
+def train(
+    spam_query: Annotated[str | None, typer.Option("--spam", metavar="QUERY", help="Examples of spam.")] = None,
+    ham_query: Annotated[str | None, typer.Option("--ham", metavar="QUERY", help="Examples of good mail.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train the learner now.
+
+    Without queries it learns from your Junk folders, your marks and the mail that you keep. With them it learns from
+    their matches, and from then on adds only your corrections.
+    """
+
+    def render(learner: "results.Learner") -> None:
+        say(_learner(learner))
+        say("It judges new mail from now on. `postkeep spam run ACCOUNT` has it judge stored mail.")
+
+    with open_home() as keep, progress_bar() as progress:
+        learner = keep.spam_train(spam=spam_query, ham=ham_query, progress=progress)
+    emit(learner, as_json, render)
+
+
+@spam.command()
+def run(
+    account: Account,
+    apply: Annotated[bool, typer.Option("--apply", help="Take the configured spam actions on the server.")] = False,
+    rescore: Annotated[bool, typer.Option("--rescore", help="Score even mail that is already decided.")] = False,
+    folder: Annotated[list[str] | None, typer.Option(metavar="F", help="Only this folder. May be repeated.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Ask for an account's stored mail to be classified. `sync` or `serve` does the work.
+
+    Without --apply the run records verdicts, and only counts what it would change on the server.
+    """
+    with open_home() as keep:
+        emit(keep.spam_run(account, apply=apply, rescore=rescore, folders=folder or ()), as_json, _render_run)
+
+
+@spam.command()
+def status(account: Account, as_json: Json = False) -> None:
+    """Show an account's latest run."""
+    with open_home() as keep:
+        emit(keep.spam_status(account), as_json, _render_run)
+
+
+@spam.command()
+def cancel(account: Account, as_json: Json = False) -> None:
+    """End an account's outstanding run. The verdicts that it reached stay."""
+    with open_home() as keep:
+        emit(keep.spam_cancel(account), as_json, _render_run)
+
+
+@spam.command("list")
+def list_(
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account.")] = None,
+    verdict: Annotated[Literal["spam", "ham", "undetermined"] | None, typer.Option(help="Only this verdict.")] = None,
+    stage: Annotated[
+        Literal["owner", "provider", "sidecar", "learner", "none"] | None, typer.Option(help="Only what this decided.")
+    ] = None,
+    sort: Annotated[Literal["date", "score"], typer.Option(help="Newest, or highest score, first.")] = "date",
+    limit: Annotated[int | None, typer.Option(metavar="N", help="At most N. Default: 50, or all with --json.")] = None,
+    offset: Annotated[int, typer.Option(metavar="N", help="Skip the first N.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """List verdicts."""
+
+    def render(result: "results.VerdictList") -> None:
+        rows = [
+            (
+                *(each["id"], each["account"], each["verdict"], each["stage"], _number(each["score"])),
+                *((each["date"] or "")[:10], each["from"]["address"][:30], each["subject"][:50]),
+            )
+            for each in result["verdicts"]
+        ]
+        table(rows, ("id", "account", "verdict", "stage", "score", "date", "from", "subject"))
+        more = "" if result["next_offset"] is None else f" The next are at --offset {result['next_offset']}."
+        say(style(f"{len(rows):,} of {counted(result['total'], 'verdict')}.{more}", dim=True))
+
+    limit = _SCREENFUL if limit is None and not as_json else limit
+    with open_home() as keep:
+        found = keep.spam_list(account=account, verdict=verdict, stage=stage, sort=sort, limit=limit, offset=offset)
+    emit(found, as_json, render)
+
+
+@spam.command()
+def mark(
+    id: Id,
+    is_spam: Annotated[bool, typer.Option("--spam", help="It is spam.")] = False,
+    is_ham: Annotated[bool, typer.Option("--ham", help="It is good mail.")] = False,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account's copy.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Overrule a verdict. The learner learns from it; nothing changes on the server."""
+    if is_spam == is_ham:
+        raise typer.BadParameter("Give one of --spam and --ham.")
+    with open_home() as keep:
+        emit(keep.spam_mark(id, spam=is_spam, account=account), as_json, _render_verdicts)
+
+
+@spam.command()
+def explain(id: Id, as_json: Json = False) -> None:
+    """Say why a message has its verdict."""
+
+    def render(result: "results.Explanation") -> None:
+        _render_verdicts(result)
+        if learner := result["learner"]:
+            say(f"\nLearner {learner['version']} scores it {_against(learner['score'], learner['threshold'])}.")
+            say("  from:     ", ", ".join(f"{view} {share:+.2f}" for view, share in learner["views"].items()))
+            say("  for spam: ", " ".join(learner["spam_words"]))
+            say("  against:  ", " ".join(learner["ham_words"]))
+
+    with open_home() as keep:
+        emit(keep.spam_explain(id), as_json, render)
+
+
+def _render_verdicts(result: "results.Explanation") -> None:
+    say(style(result["subject"], bold=True), "from", person(result["from"]))
+    for each in result["accounts"]:
+        say(f"{each['account']}:", style(f"{each['verdict']}.", fg=_COLOURS[each["verdict"]]), each["reason"])
+        if each["score"] is not None:
+            say("  score:    ", _against(each["score"], each["threshold"]), f"({each['profile']})")
+        if each["signals"]:
+            say("  signals:  ", ", ".join(each["signals"]))
+
+
+def _render_run(run: "results.RunStatus") -> None:
+    if run["run"] is None:
+        say(f"{run['account']} has had no spam run.")
+    else:
+        kind = "acting" if run["apply"] else "dry"
+        say(f"Run {run['run']} of {run['account']} ({kind}, under {run['profile']}):", style(run["state"], bold=True))
+        changes = f"{run['acted']:,} acted on" if run["apply"] else f"{run['would_act']:,} would be acted on"
+        say(
+            f"{run['reached']:,} of {counted(run['total'], 'message')} reached, {run['scored']:,} scored, "
+            f"{run['spam']:,} spam, {changes}."
+        )
+    for note in run["notes"]:
+        say(note)
+    say(style(_learner(run["learner"]) if run["learner"] else "No learner is in use.", dim=True))
+
+
+def _learner(learner: "results.Learner") -> str:
+    return (
+        f"Learner {learner['version']} was trained on {learner['spam']:,} spam and {learner['ham']:,} good messages. "
+        f"Its threshold of {learner['threshold']:.2f} caught {learner['caught']:.0%} of held-out spam."
+    )
+
+
+def _against(score: float, threshold: float | None) -> str:
+    return _number(score) + ("" if threshold is None else f" against a threshold of {threshold:.2f}")
+
+
+def _number(score: float | None) -> str:
+    return "" if score is None else f"{score:.2f}"

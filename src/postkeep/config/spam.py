@@ -21,7 +21,7 @@ class Spam(Section, frozen=True):
     """An rspamd to ask instead, such as `http://127.0.0.1:11333`. It is sent whole, unredacted messages."""
     threshold: float | None = None
     """The sidecar's score from which a message is spam. The default is the sidecar's own judgement."""
-    sidecar_timeout: float = 30.0
+    sidecar_timeout: float = 20.0
     """Seconds to wait for the sidecar's answer on one message."""
     sidecar_max_bytes: int = 2 * 1024 * 1024
     """Larger messages are not sent to the sidecar."""

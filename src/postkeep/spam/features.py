@@ -3,6 +3,7 @@
 Only hashes leave this module, so nothing made from them holds readable text. Header fields are taken from a fixed
 list: what a filter, a folder or a mail client added after delivery would give the label away. Dates are left out too,
 because providers empty Junk every month and "recent" would come to mean "spam". The work on one message is bounded.
+Any change to what a slot means needs a new `profiles.FEATURES_VERSION`.
 """
 
 import re
@@ -16,9 +17,7 @@ from numpy.typing import NDArray
 from postkeep.extract.charsets import decode
 from postkeep.extract.fields import display_text
 from postkeep.extract.parts import Tree
-from postkeep.spam.signals import authentication_results
-
-FEATURES_VERSION = 1  # raise it with any change to what a slot means: older snapshots are then set aside
+from postkeep.spam.signals import OPENING_BYTES, authentication_results
 
 VIEWS = ("words", "characters", "header", "route")
 VIEW_BITS = 19
@@ -27,7 +26,6 @@ VIEW_STARTS = np.arange(len(VIEWS), dtype=np.uint32) << VIEW_BITS
 
 Slots = NDArray[np.uint32]
 
-_MAX_RAW = 256 * 1024
 _MAX_PART = 64 * 1024
 _MAX_TEXT_PARTS = 3
 _MAX_PARTS = 30
@@ -66,7 +64,7 @@ _FIELD = re.compile(rb"\n([\w-]++):(.*+(?:\n[ \t].*+)*+)")
 
 def features(raw: bytes) -> Slots:
     """The message's slots, sorted and distinct. Every view has at least one. Never raises."""
-    tree = Tree(raw[:_MAX_RAW])
+    tree = Tree(raw[:OPENING_BYTES])
     header, received = _read_header(tree)
     text, markup, parts = _read_body(tree)
     subject = display_text(tree.root.field(b"subject")[: 4 * _MAX_FIELD])[:_MAX_FIELD]

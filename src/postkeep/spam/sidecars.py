@@ -7,12 +7,13 @@ nothing, and a message with no usable answer has no score at all. Mail goes only
 import logging
 import re
 import socket
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from enum import Enum
-from functools import partial
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 
 _MAX_REPLY_BYTES = 1024 * 1024
 _MAX_RULES = 40
-_FAILURES_TO_GIVE_UP = 4
+_FAILURES_TO_GIVE_UP = 4  # in a row
+_REST = 10
 
 _RULE = re.compile(r"[A-Za-z0-9_]{1,64}")
 _SPAMD_OK = re.compile(rb"SPAMD/\d\.\d +0 ")
@@ -45,52 +47,71 @@ class Scan(Struct, frozen=True):
 
 class NoScan(Enum):
     DECLINED = "declined"  # too large, or skipped by the sidecar's own settings: asking again will not help
-    FAILED = "failed"  # worth asking again later
+    FAILED = "failed"  # it took the message and gave no verdict
+    UNASKED = "unasked"  # it could not be reached, which is no fault of this message
 
 
 class ReplyError(Exception):
     """The sidecar's reply is not a verdict. The message is a fixed phrase."""
 
 
+class _UnreachableError(ReplyError):
+    def __init__(self) -> None:
+        super().__init__("no connection")
+
+
 class Sidecar:
-    """One spell of asking. After a few failures in a row it asks no more, so a silent sidecar costs little time."""
+    """The configured sidecar. Once it has kept us waiting in vain it is left alone for ten times as long."""
 
     def __init__(self, settings: Spam) -> None:
+        self.name = "spamd" if settings.spamd else "rspamd"
         self._settings = settings
-        self._failures = 0
-
-    @property
-    def silent(self) -> bool:
-        return self._failures >= _FAILURES_TO_GIVE_UP
+        self._resting_until = 0.0
+        self._slots = threading.Semaphore(settings.sidecar_connections)  # shared by all who scan at once
 
     def scan(self, raws: Sequence[bytes]) -> list[Scan | NoScan]:
+        failures: list[str] = []  # their causes, since the last answer
         with ExitStack() as stack:
             client = stack.enter_context(_http_client(self._settings)) if self._settings.rspamd_url else None
-            pool = stack.enter_context(ThreadPoolExecutor(self._settings.sidecar_connections, "sidecar"))
-            return list(pool.map(partial(self._scan_one, client), raws))
+            pool = ThreadPoolExecutor(self._settings.sidecar_connections, "sidecar")
+            stack.callback(pool.shutdown, cancel_futures=True)
 
-    def _scan_one(self, client: "httpx2.Client | None", raw: bytes) -> Scan | NoScan:
-        settings = self._settings
+            def in_turn(raw: bytes) -> Scan | NoScan:
+                with self._slots:
+                    return self._scan_one(client, failures, raw)
+
+            answers = list(pool.map(in_turn, raws))
+        if failures:
+            log.warning("%s gave no verdict (%s). It will be asked again later.", self.name, failures[0])
+        return answers
+
+    def _scan_one(self, client: "httpx2.Client | None", failures: list[str], raw: bytes) -> Scan | NoScan:
+        settings, started = self._settings, time.monotonic()
         if not 0 < len(raw) <= settings.sidecar_max_bytes:
             return NoScan.DECLINED
-        if self.silent:
-            return NoScan.FAILED
-        deadline = time.monotonic() + settings.sidecar_timeout
+        if len(failures) >= _FAILURES_TO_GIVE_UP or started < self._resting_until:
+            return NoScan.UNASKED
+        deadline = started + settings.sidecar_timeout
         try:
             if client is None:
                 answer: Scan | NoScan = read_spamd_reply(_ask_spamd(settings.spamd or "", raw, deadline))
             else:
                 answer = read_rspamd_reply(_ask_rspamd(client, raw, deadline))
-        except (OSError, UnicodeError, ReplyError) as error:
-            self._failures += 1
-            if self._failures == 1:
-                cause = error if isinstance(error, ReplyError) else type(error).__name__
-                log.warning("The spam sidecar gave no verdict (%s). It will be asked again later.", cause)
-            return NoScan.FAILED
-        self._failures = 0
+        except (OSError, ReplyError) as error:
+            failures.append(str(error) if isinstance(error, ReplyError) else type(error).__name__)
+            if (now := time.monotonic()) >= deadline:
+                self._resting_until = now + _REST * settings.sidecar_timeout
+            return NoScan.UNASKED if isinstance(error, _UnreachableError) else NoScan.FAILED
+        failures.clear()
         if isinstance(answer, Scan) and settings.threshold is not None:
             return Scan(answer.score >= settings.threshold, answer.score, settings.threshold, answer.rules)
         return answer
+
+
+@lru_cache(maxsize=4)
+def configured(settings: Spam) -> Sidecar:
+    """One for the process, so that every account's thread knows when it has fallen silent."""
+    return Sidecar(settings)
 
 
 def _collect(chunks: Iterable[bytes], deadline: float) -> bytes:
@@ -114,7 +135,11 @@ def _ask_spamd(address: str, raw: bytes, deadline: float) -> bytes:
 
     if not raw.endswith(b"\n"):
         raw += b"\n"  # spamd reads whole lines, and would wait for the end of the last
-    with socket.create_connection(spamd_address(address), time_left()) as connection:
+    try:
+        connection = socket.create_connection(spamd_address(address), time_left())
+    except (OSError, UnicodeError):
+        raise _UnreachableError from None
+    with connection:
 
         def receive() -> bytes:
             connection.settimeout(time_left())
@@ -157,6 +182,8 @@ def _ask_rspamd(client: "httpx2.Client", raw: bytes, deadline: float) -> bytes:
             if response.status_code != httpx2.codes.OK:
                 raise ReplyError(f"rspamd answered with status {response.status_code}")
             return _collect(response.iter_bytes(), deadline)
+    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        raise _UnreachableError from None
     except httpx2.HTTPError as error:
         raise ReplyError(type(error).__name__) from None
 

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-_MAX_HEADER_BYTES = 256 * 1024
+OPENING_BYTES = 256 * 1024  # neither the signals nor the learner look further into a message
+
 _MAX_VALUE_BYTES = 4096
 _JUNK_LEVEL = 5  # Microsoft's spam confidence levels run from -1 to 9, and 5 and up go to Junk
 
@@ -74,10 +75,9 @@ _FIELD = re.compile(rb"\n(?=[XxAa][-Uu])((?i:%s))[ \t]*:(.*(?:\n[ \t].*)*)" % _N
 
 def read_signals(raw: bytes) -> Signals:
     """The provider's word on a message. Never raises."""
-    if raw.startswith((b"\n", b"\r\n")):
-        return NONE
-    end = _HEADER_END.search(raw, 0, _MAX_HEADER_BYTES)
-    fields = _FIELD.findall(b"\n" + raw[: end.start() if end else _MAX_HEADER_BYTES])
+    raw = raw.lstrip()  # as the reader does
+    end = _HEADER_END.search(raw, 0, OPENING_BYTES)
+    fields = _FIELD.findall(b"\n" + raw[: end.start() if end else OPENING_BYTES])
     if not fields:
         return NONE
     condemned: dict[str, str] = {}

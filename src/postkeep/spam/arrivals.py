@@ -1,0 +1,79 @@
+"""Classifying mail as it is stored, and noticing the owner's moves.
+
+This follows the change log, and its position commits with the verdicts, so a kill leaves no message unclassified.
+Headers and the learner speak at once. The sidecar is asked afterwards, from a queue: mail never waits for it.
+"""
+
+import time
+
+from postkeep.engine import Engine
+from postkeep.model import Progress, no_progress
+from postkeep.spam import classifier, profiles
+from postkeep.store import folders, state, verdicts
+
+_BATCH = 2000
+SIDECAR_BATCH = 64
+
+
+def classify(engine: Engine, progress: Progress = no_progress) -> None:
+    """Return once all stored mail has a verdict, and the sidecar has been asked for as long as it answers."""
+    follow(engine)
+    with engine.store.read() as db:
+        accounts = folders.accounts(db)
+        total = sum(verdicts.count_waiting(db, account) for account in accounts)
+    done = 0
+    for account in accounts if total else ():
+        while answered := ask_sidecar(engine, account):
+            done += answered
+            progress("Asking the spam sidecar", done, max(total, done))
+
+
+def follow(engine: Engine) -> None:
+    """Reach the head of the change log, without asking the sidecar."""
+    if not engine.config.spam.enabled:
+        return
+    with engine.store.read() as db:
+        newest = state.get(db).head
+        behind = state.changes(db, verdicts.position(db), 1)
+
+    def catch_up() -> None:
+        # It stops at the head that it set out for, or another account's first sync could keep it here for hours.
+        while _follow_batch(engine, newest):
+            pass
+
+    if behind:
+        engine.exclusively("classifier", catch_up)
+
+
+def _follow_batch(engine: Engine, until: int) -> bool:
+    """Whether there is more."""
+    with engine.store.read() as db:
+        changes = state.changes(db, verdicts.position(db), _BATCH)
+        if not changes:
+            return False
+        messages = list({change.message for change in changes if change.kind in ("added", "placed")})
+        new = verdicts.missing(db, messages)
+        settings = engine.config.spam
+        profile = profiles.current(db, settings) if new else profiles.unused(settings)
+    found = classifier.examine(engine.store, profile, [message for message, _ in new])
+    with engine.store.write() as db:
+        undisturbed = state.get(db).head == changes[-1].seq
+        classifier.record(db, profile, messages, {key: found[key[0]] for key in new if key[0] in found})
+        # What was logged just now is these verdicts themselves, and needs no second look.
+        verdicts.advance(db, state.get(db).head if undisturbed else changes[-1].seq)
+    return changes[-1].seq < until
+
+
+def ask_sidecar(engine: Engine, account: str) -> int:
+    """Ask about one batch of the account's waiting mail, and return how much of it waits no longer."""
+    settings = engine.config.spam
+    with engine.store.read() as db:
+        waiting = verdicts.waiting(db, account, int(time.time()), SIDECAR_BATCH) if settings.enabled else []
+        if not waiting:
+            return 0
+        profile = profiles.current(db, settings)
+    messages = [row.message for row in waiting]
+    found = classifier.examine(engine.store, profile, messages, ask=messages)
+    with engine.store.write() as db:
+        classifier.record(db, profile, messages, {(message, account): each for message, each in found.items()})
+    return sum(finding.sidecar == "done" for finding in found.values())

@@ -1,0 +1,67 @@
+"""The profile: all that a score depends on, apart from the message. Verdicts and runs record its name."""
+
+import threading
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+from postkeep.config import Spam
+from postkeep.store import learners, state
+from postkeep.store.database import Session
+
+if TYPE_CHECKING:
+    from postkeep.spam.learner import Learner
+
+FEATURES_VERSION = 1  # raise it with any change to what a slot of features.py means: snapshots are then trained anew
+
+
+class Profile(NamedTuple):
+    name: str
+    settings: Spam
+    learner: "Learner | None"
+
+    @property
+    def has_sidecar(self) -> bool:
+        return bool(self.settings.spamd or self.settings.rspamd_url)
+
+
+_loading = threading.Lock()
+_loaded: dict[tuple[object, ...], "Learner"] = {}  # only the latest
+
+
+def snapshot_in_use(db: Session, settings: Spam) -> learners.Snapshot | None:
+    snapshot = learners.latest(db) if settings.learner else None
+    return snapshot if snapshot and snapshot.features == FEATURES_VERSION else None
+
+
+def name(db: Session, settings: Spam) -> str:
+    parts = []
+    if settings.spamd:
+        parts.append(f"spamd {settings.spamd}")
+    if settings.rspamd_url:
+        parts.append(f"rspamd {urlsplit(settings.rspamd_url).netloc.rpartition('@')[2]}")  # without a password
+    if settings.threshold is not None:
+        parts.append(f"threshold {settings.threshold}")
+    if snapshot := snapshot_in_use(db, settings):
+        parts.append(f"learner {snapshot.id}")
+    return ", ".join(parts) or "headers"
+
+
+def current(db: Session, settings: Spam) -> Profile:
+    snapshot = snapshot_in_use(db, settings)
+    return Profile(name(db, settings), settings, _load(db, snapshot) if snapshot else None)
+
+
+def unused(settings: Spam) -> Profile:
+    """For work that scores nothing, and so need not load the learner."""
+    return Profile("", settings, None)
+
+
+def _load(db: Session, snapshot: learners.Snapshot) -> "Learner":
+    from postkeep.spam.learner import Learner
+
+    key = (state.get(db).store_id, snapshot)
+    with _loading:
+        if key not in _loaded:
+            _loaded.clear()
+            _loaded[key] = Learner.from_bytes(learners.weights(db, snapshot.id), snapshot.threshold)
+        return _loaded[key]

@@ -1,0 +1,106 @@
+"""The spam run: a walk of an account's stored mail, on terms and under a profile that are fixed when it is asked for.
+
+Verdicts are committed apart from the walk's position, and carry the run's number. So a batch that is reached again
+after a crash is neither scored nor counted twice. Changes to the server are recorded with the position.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
+
+from postkeep.actions import mutations, walk
+from postkeep.actions.mutations import Intent
+from postkeep.engine import Engine
+from postkeep.errors import PostkeepError
+from postkeep.model import Progress, no_progress
+from postkeep.spam import acting, arrivals, classifier, profiles, teaching
+from postkeep.store import verdicts
+from postkeep.store.database import Session
+from postkeep.store.runs import Run, State
+
+KIND = "spam"
+BATCH = 1000
+BUDGET = 10  # batches a pass; the account's other steps then have their turn
+
+
+def request(engine: Engine, account: str, *, apply: bool, rescore: bool, folders: Iterable[str]) -> Run:
+    walk.require_account(engine, account)
+    settings = engine.config.spam
+    if not settings.enabled:
+        raise PostkeepError("Classification is off. Take `enabled = false` out of [spam] in config.toml.")
+    earlier = walk.latest(engine, account, KIND)
+    if earlier and earlier.state == "outstanding" and (state := _profile_or_end(engine, earlier)) == "superseded":
+        walk.end(engine, earlier, state)
+    # The run keeps the learner from being trained, so it should begin with the best there is.
+    arrivals.follow(engine)
+    teaching.retrain_if_due(engine)
+    with engine.store.read() as db:
+        profile = profiles.name(db, settings)
+    terms = {"apply": apply, "rescore": rescore, "actions": acting.enabled(settings)}
+    return walk.request(engine, account, KIND, terms, profile=profile, named=folders)
+
+
+def advance(engine: Engine, account: str, progress: Progress = no_progress) -> bool:
+    """One pass of the account's outstanding run. Tells whether there was one, so that its changes get issued."""
+    run = walk.latest(engine, account, KIND)
+    if run is None or run.state != "outstanding":
+        return False
+    intent = cache(partial(acting.prepare, engine, account, run.terms["actions"]))
+    for _ in range(BUDGET):
+        profile = _profile_or_end(engine, run)
+        if isinstance(profile, str):
+            # A run that has reached its last message did all of its work under its own profile.
+            walk.end(engine, run, "completed" if 0 < run.total <= run.walked else profile)
+            break
+        visit = partial(_visit, engine, run, profile, intent)
+        run = walk.advance(engine, run, visit, batches=1, size=arrivals.SIDECAR_BATCH if profile.has_sidecar else BATCH)
+        progress("Classifying", run.walked, max(run.total, run.walked))
+        if run.state != "outstanding":
+            break
+    return True
+
+
+def _profile_or_end(engine: Engine, run: Run) -> profiles.Profile | State:
+    """The run's profile while it is still in force, and otherwise the state in which the run must end."""
+    settings = engine.config.spam
+    if not settings.enabled:
+        return "disabled"
+    with engine.store.read() as db:
+        return profiles.current(db, settings) if profiles.name(db, settings) == run.profile else "superseded"
+
+
+def _visit(
+    engine: Engine, run: Run, profile: profiles.Profile, intent: Callable[[], Intent], batch: walk.Batch
+) -> walk.Commit:
+    with engine.store.read() as db:
+        earlier = _verdicts(db, run, batch)
+    undecided = [message for message in batch if _needs_score(run, earlier.get(message))]
+    outranked = {message for message, row in earlier.items() if row.stage in ("owner", "provider")}
+    found = classifier.examine(engine.store, profile, undecided, ask=set(undecided) - outranked)
+    with engine.store.write() as db:
+        findings = {(message, run.account): finding for message, finding in found.items()}
+        settled = classifier.record(db, profile, list(batch), findings, run=run.id)
+    any_spam = any(acting.is_actionable(row) for row in settled.values() if row.account == run.account)
+    return partial(_commit, run, batch, intent() if any_spam else Intent())
+
+
+def _needs_score(run: Run, row: verdicts.Verdict | None) -> bool:
+    if row is None or row.waiting or row.profile != run.profile:
+        return True
+    return bool(run.terms["rescore"]) and row.run != run.id
+
+
+def _commit(run: Run, batch: walk.Batch, intent: Intent, db: Session) -> Mapping[str, int]:
+    rows = _verdicts(db, run, batch).values()  # afresh, for the owner may just have overruled one
+    ask = mutations.record if run.terms["apply"] else mutations.plan
+    changes = ask(db, run.account, acting.wishes(db, rows, batch, intent), run.id)
+    return {
+        "scored": sum(row.run == run.id for row in rows),
+        "unscored": sum(row.waiting for row in rows),
+        "spam": sum(row.verdict == "spam" for row in rows),
+        "would_act": mutations.messages_of(changes),
+        "refused": int(intent.refusal is not None),
+    }
+
+
+def _verdicts(db: Session, run: Run, batch: walk.Batch) -> dict[int, verdicts.Verdict]:
+    return {row.message: row for row in verdicts.get(db, list(batch)).values() if row.account == run.account}

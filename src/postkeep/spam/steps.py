@@ -1,0 +1,24 @@
+"""Spam's part in an account's sync run. Each step does a bounded amount, and tells whether to go round again."""
+
+import time
+from collections.abc import Callable
+
+from postkeep.engine import Engine
+from postkeep.spam import acting, arrivals
+from postkeep.spam.run import advance as walk_run
+from postkeep.spam.teaching import retrain_if_due
+
+__all__ = ["classify", "retrain_if_due", "walk_run"]
+
+_SIDECAR_SECONDS = 30  # the newest mail is asked about first, so only a backlog is left for the next round
+
+
+def classify(engine: Engine, account: str, check_stop: Callable[[], None]) -> bool:
+    """Give new mail its verdicts, notice the owner's moves, and record the actions on new spam."""
+    if not engine.config.spam.enabled:
+        return False
+    arrivals.follow(engine)
+    deadline = time.monotonic() + _SIDECAR_SECONDS
+    while (more := arrivals.ask_sidecar(engine, account) > 0) and time.monotonic() < deadline:
+        check_stop()
+    return acting.act_on_arrivals(engine, account) or more

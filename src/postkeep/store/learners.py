@@ -1,0 +1,92 @@
+"""The learner's snapshots, and the examples that it is trained on. A snapshot is never changed."""
+
+from typing import NamedTuple
+
+from postkeep.store.database import Session
+from postkeep.store.verdicts import Lesson
+
+
+class Snapshot(NamedTuple):
+    id: int
+    features: int
+    threshold: float
+    spam: int
+    ham: int
+    caught: float  # the share of held-out spam above the threshold
+    taught: int  # its examples were chosen by the owner's queries
+    trained_at: int
+
+
+class News(NamedTuple):
+    """Examples gathered since the last training."""
+
+    lessons: int = 0
+    corrections: int = 0  # those that are the owner's own word
+
+
+_COLUMNS = ", ".join(Snapshot._fields)
+
+
+def latest(db: Session) -> Snapshot | None:
+    row = db.row(f"SELECT {_COLUMNS} FROM learners")
+    return Snapshot(*row) if row else None
+
+
+def weights(db: Session, snapshot: int) -> bytes:
+    return bytes(db.value("SELECT data FROM learners WHERE id = ?", snapshot))
+
+
+def replace(db: Session, snapshot: Snapshot, data: bytes) -> Snapshot:
+    """Make this the learner in use, under the next version number."""
+    snapshot = snapshot._replace(id=db.new_ids("learners")[0])
+    db.run("DELETE FROM learners")
+    db.insert("learners", f"{_COLUMNS}, data", [(*snapshot, data)])
+    return snapshot
+
+
+def news(db: Session) -> News:
+    return News(*db.row("SELECT lessons, corrections FROM classifier") or ())
+
+
+def add_news(db: Session, lessons: int, corrections: int) -> None:
+    db.run(
+        "INSERT INTO classifier VALUES (1, 0, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+        "lessons = classifier.lessons + excluded.lessons, corrections = classifier.corrections + excluded.corrections",
+        lessons,
+        corrections,
+    )
+
+
+def count_spam_lessons(db: Session, limit: int) -> int:
+    return len(db.column("SELECT message FROM verdicts WHERE lesson > 0 LIMIT ?", limit))
+
+
+def lessons(db: Session, lesson: Lesson, limit: int) -> list[int]:
+    """The newest messages that teach this."""
+    return db.column(
+        "SELECT message FROM verdicts WHERE lesson = ? ORDER BY date DESC, message DESC LIMIT ?",
+        int(lesson),
+        limit,
+    )
+
+
+def judged_by_machine(db: Session, *, only_filed: bool) -> set[int]:
+    """The messages that count as junk only because the learner or the sidecar said so."""
+    clause = "filed = 1" if only_filed else "(filed = 1 OR verdict = 'spam')"
+    return set(db.column(f"SELECT message FROM verdicts WHERE lesson <= 0 AND {clause}"))
+
+
+def oldest_first(db: Session, messages: list[int]) -> list[int]:
+    return db.column("SELECT id FROM messages WHERE id IN ? ORDER BY coalesce(date, 0), key", messages)
+
+
+def taught(db: Session) -> tuple[list[int], list[int]]:
+    """The spam and the good mail that the owner chose."""
+    query = "SELECT message FROM taught_examples WHERE spam = ?"
+    return db.column(query, 1), db.column(query, 0)
+
+
+def teach(db: Session, spam: list[int], ham: list[int]) -> None:
+    db.run("DELETE FROM taught_examples")
+    for kind, messages in enumerate((ham, spam)):
+        db.run(f"INSERT INTO taught_examples SELECT id, {kind} FROM messages WHERE id IN ?", messages)
