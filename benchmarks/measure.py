@@ -1,0 +1,58 @@
+"""Timing whole processes and single calls."""
+
+import os
+import select
+import statistics
+import subprocess
+import sysconfig
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+POSTKEEP = str(Path(sysconfig.get_path("scripts")) / "postkeep")
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float  # resident memory of the process and all its children together
+
+
+def run(*command, **environment):
+    start, peak = time.perf_counter(), 0
+    settings = os.environ | {name: str(value) for name, value in environment.items()}
+    process = psutil.Popen(list(map(str, command)), env=settings, stdout=subprocess.DEVNULL)
+    ended = os.pidfd_open(process.pid)
+    while not select.select([ended], [], [], 0.2)[0]:
+        peak = max(peak, resident_mb(process))
+    seconds = time.perf_counter() - start
+    os.close(ended)
+    if process.wait():
+        raise SystemExit(f"{command} failed")
+    return Run(seconds, peak)
+
+
+def resident_mb(process):
+    total = 0
+    with suppress(psutil.Error):
+        for each in (process, *process.children(recursive=True)):
+            total += each.memory_info().rss
+    return total / 1e6
+
+
+def milliseconds(call, inputs):
+    """The median and the 95th percentile of one call for each input."""
+    times = []
+    for each in inputs:
+        start = time.perf_counter()
+        call(each)
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times), sorted(times)[min(len(times) - 1, int(0.95 * len(times)))]
+
+
+def disk_mb(folder):
+    """As `du` counts it, and as the files' lengths add up."""
+    sizes = [path.stat() for path in Path(folder).rglob("*") if path.is_file()]
+    return sum(size.st_blocks * 512 for size in sizes) / 1e6, sum(size.st_size for size in sizes) / 1e6
