@@ -26,11 +26,12 @@ _SAID_FIRST = rf"^[\s>*\"]*(?:{words.IS}|(?i:as|als|comme|como|jako|to)|[-–—
 
 # A pin in lower case is as often part of a chip.
 _PIN = r"\b(?:PIN|[ms]?TAN|PUK)s?\b|(?i:\b(?:your|my|the|new|deine?|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
-_NAMED = f"{words.ONE_TIME_CODE}|({_PIN})"
+_NAMED = f"{words.ONE_TIME_CODE}|{_PIN}"
 _NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[\s>-]*\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
 _OTHER_BEFORE = rf"{words.OTHER_KIND_OF_CODE}[\s>_-]*$|(?i:en|de|uni|op|[?&])$"
 _OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{words.OTHER_KIND_OF_CODE}\b"
 _HANDED_OVER = rf"\b(?:{words.YOURS}|{words.ENTER})(?:{GAP}[\w.'-]*\w){{0,3}}[\s>-]+$"
+_YOUR_CODE = rf"\b{words.YOURS}(?:{GAP}\S+){{0,2}}[\s>-]+{words.CODE}"
 _SIX = r"\d{3}[ -]?\d{3}"
 _BARE = (
     rf"(?:\b{words.ENTER}(?:{GAP}\w+){{0,2}}|:|\b{words.IS}){GAP}{_SIX}\b"
@@ -90,9 +91,9 @@ def _is_meant(view: View, end: int, match: re.Match[str]) -> bool:
 
 
 def _named(view: View) -> Iterator[Span]:
-    for match in view.matches(_NAMED):
-        pin = match.start(1) >= 0
-        yield from code_near(view, match.start(), match.end(), 80 if pin else 300, digits_only=pin)
+    for start, end in view.spans(_NAMED):
+        pin = mentions(f"^(?:{_PIN})$", view.text[start:end])
+        yield from code_near(view, start, end, 80 if pin else 300, digits_only=pin)
 
 
 def _unnamed(view: View) -> Iterator[Span]:
@@ -120,7 +121,7 @@ def _bare(view: View) -> Iterator[Span]:
     """Six digits that are presented to the reader, with no word right beside them that calls them a code."""
     for start, end in view.spans(_BARE):
         around = view.around(start, end, 150)
-        handed = mentions(rf"\b{words.YOURS}(?:{GAP}\S+){{0,2}}[\s>-]+{words.CODE}", around)
+        handed = mentions(_YOUR_CODE, around)
         if not (handed and not mentions(words.TRADE, around)) and not mentions(words.SIGNING_IN, around):
             continue
         for match in _candidates(view, start, end):
@@ -133,21 +134,25 @@ def _bare(view: View) -> Iterator[Span]:
 
 def _in_subject(view: View) -> Iterator[Span]:
     """Six digits in the subject, above a body that speaks of a code for signing in."""
-    opening = view.after(view.body, 1000)
-    if not view.body or not mentions(
-        rf"\b{words.YOURS}(?:{GAP}\S+)?[\s>-]+{words.CODE}|{words.ONE_TIME_CODE}", opening
-    ):
+    if not local(_SIX).search(view.text, 0, view.body):
         return
-    if not mentions(words.SIGNING_IN, opening):
+    opening = view.after(view.body, 1000)
+    if not mentions(f"{_YOUR_CODE}|{words.ONE_TIME_CODE}", opening) or not mentions(words.SIGNING_IN, opening):
         return
     for match in _candidates(view, 0, min(view.body, 300)):
         if match["digits"] and len(match[0]) >= 6 and not context.names_something_else(view.text[: match.start()]):
             yield match.span()
 
 
+_CODE_HINT = (
+    rf"{words.CODE}[\s>,(*-]*(?:[:=#|\d]|[A-Z][A-Z\d]|(?:{words.IS}|{words.FOR}|below)\b)"
+    rf"|\b(?:{words.YOURS}|{words.ENTER})[\s>]+{words.CODE}"
+)
+_SIX_HINT = r"\b\d{6}\b|(?:^|[:\n*>]|[a-z] )\s*\d{3}[ -]\d{3}(?:[^\w-]|$)"
+
 RULES = (
     Rule("one_time_code", "code", _NAMED, _named),
-    Rule("sign_in_code", "code", _NUMBERED, _unnamed),
-    Rule("bare_code", "code", _BARE, _bare),
-    Rule("subject_code", "code", rf"\A[^\n]*\b{_SIX}\b", _in_subject),
+    Rule("sign_in_code", "code", _CODE_HINT, _unnamed),
+    Rule("bare_code", "code", _SIX_HINT, _bare),
+    Rule("subject_code", "code", _SIX_HINT, _in_subject),
 )

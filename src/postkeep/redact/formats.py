@@ -193,7 +193,7 @@ TRIGGERS = {
     "salesforce": f"00D{A}*!",
     "resend": f"re_{A}{{8}}_",
     "mollie_gocardless": f"(?:live|test)_{A}{{8}}",
-    "discord_bot": rf"[0-9A-Z]{U}{{0,7}}\.{U}{{6}}\.{U}{{8}}",
+    "discord_bot": rf"[^w]w?\.{U}{{6}}\.{U}{{4}}",
     "telegram_bot": "[0-9]{5}:A",
     "okta": "SSWS00",
     "asana": "[12]/[0-9]{9}",

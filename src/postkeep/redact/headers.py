@@ -10,8 +10,9 @@ from postkeep.redact.wrapping import unwrap, wrapped_end
 _TOKEN68 = "[A-Za-z0-9._~+/=:|%-]"
 _SCHEME = "(?i:basic|bearer|token|bot|api-?key|key|oauth|negotiate|ntlm|ssws|splunk|dpop|jwt)"
 _AUTHORIZATION = rf"""(?i:authorization)["']?[ ]?[:=,|][\s>"']*{_SCHEME}{GAP}|\b(?:Bearer|AUTH PLAIN){GAP}"""
-_BARE = r"""(?i:authorization)["']?:[ "']*(?P<secret>[A-Za-z0-9._~+/=-]{24,})"""
-_SIGNED = r"""\b(?:response|oauth_signature|Signature)="?(?P<secret>[A-Za-z0-9%+/=]{26,})"""
+_BARE = r"""(?i:authorization)["']?:[ "']*([A-Za-z0-9._~+/=-]{24,})"""
+_SIGNED = r"""\b(?:response|oauth_signature|Signature)="?([A-Za-z0-9%+/=]{26,})"""
+_HINT = r"""(?i:authorization)["']?[ ]?[:=,|]|Bearer\s|AUTH PLAIN|response=|ignature="""
 _COOKIE = r"\b(?:Set-)?Cookie: [^\n]*"
 _AWS_ID = r"\b(?:AKIA|ASIA)[A-Z0-9]{16}"
 
@@ -56,7 +57,7 @@ RULES = (
     Rule(
         "authorization_header",
         "token",
-        f"{_AUTHORIZATION}|{_BARE}|{_SIGNED}".replace("?P<secret>", "?:"),
+        _HINT,
         _authorization,
     ),
     Rule("cookie", "token", r"\bCookie: ", _cookies),

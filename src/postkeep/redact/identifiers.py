@@ -21,11 +21,13 @@ class _Identifier(NamedTuple):
 
     def find(self, view: View) -> Iterator[Span]:
         text = view.text
+        done = 0
         for start, end in view.spans(rf"\b{any_of(self.labels)}"):
-            opening, reach = start - len(view.before(start, 40)), view.reach(end, 600 if start < view.body else 120)
-            for span in self._numbers(text, opening, reach):
-                if not is_reference(view, span[0]):
-                    yield span
+            reach = view.reach(end, 600 if start < view.body else 120)
+            if reach > done + 40 or reach == len(text) > done:  # windows overlap, but only so far
+                spans = self._numbers(text, max(done - 80, start - len(view.before(start, 40))), reach)
+                yield from (span for span in spans if not is_reference(view, span[0]))
+                done = reach
         for start, end in view.spans(self.unmistakable) if self.unmistakable else ():
             if self._fits(text[start:end]) and not is_part(text, start, end) and not is_reference(view, start):
                 yield start, end
@@ -39,7 +41,7 @@ class _Identifier(NamedTuple):
                 ):
                     break
                 span = opening.start(), groups[last].end()
-                if self._fits(text[span[0] : span[1]]) and not is_part(text, *span):
+                if 8 <= span[1] - span[0] <= 40 and self._fits(text[span[0] : span[1]]) and not is_part(text, *span):
                     yield span
 
     def _fits(self, written: str) -> bool:

@@ -13,7 +13,7 @@ from postkeep.redact.findings import Span
 from postkeep.redact.values import Look, is_blank, is_plausible, look, trim
 from postkeep.redact.view import BREAK, GAP, Rule, View, local, mentions
 
-_KEYWORD = f"({words.NOT_A_PASSWORD})|({words.PASSWORD})|{words.WAY_IN}"
+_KEYWORD = f"{words.NOT_A_PASSWORD}|{words.PASSWORD}|{words.WAY_IN}"
 _WHICH = rf"(?:{GAP}{words.WHOSE})?(?P<which>{GAP}{words.FOR}(?:{GAP}[^\s:=]{{0,60}}[^\s:=.,!?]){{1,6}}?)??"
 _VERB = (
     rf"(?:{GAP}(?:{words.AUXILIARY}|{words.FILLER})){{0,2}}"
@@ -46,11 +46,11 @@ _CELLS = r"[ ]*[|\t][ ]*|[ ]{2,}|[,;]"
 def _passwords(view: View) -> Iterator[Span]:
     text = view.text
     done, mentioned = 0, False
-    for keyword in view.matches(_KEYWORD):
-        start, end = keyword.span()
-        if start < done or keyword.start(1) >= 0 or _is_inside_something(text, start, end):
+    for start, end in view.spans(_KEYWORD):
+        keyword = text[start:end]
+        if start < done or mentions(words.NOT_A_PASSWORD, keyword) or _is_inside_something(text, start, end):
             continue
-        if keyword.start(2) < 0 or local("-?[a-z]").match(text, end):  # "log in with", "password-protected"
+        if mentions(words.WAY_IN, keyword) or local("-?[a-z]").match(text, end):  # "log in with", "password-protected"
             found = list(_later(view, start, end, only_strong=True))
         else:
             mentioned = True
@@ -115,7 +115,7 @@ def _stated(view: View, start: int, end: int) -> Span | None:
 
 def _to_means_is(view: View, start: int, end: int, match: re.Match[str]) -> bool:
     """In "changed the password to X" it does, and in Polish. In "the password to the safe" it does not."""
-    if match["to"] == "in":
+    if match["to"] in ("in", "as") and not match["quoted"]:
         return False
     polish = view.text[start] in "hH" and match["to"] == "to"
     changed = mentions(rf"\b{words.CHANGED}(?:[^\w.][^.]*)?$", view.before(start, 40) + view.text[start:end])
@@ -141,7 +141,7 @@ def _stated_word(view: View, keyword: str, span: Span, match: re.Match[str]) -> 
 
 def _is_passphrase(phrase: str, *, called_so: bool) -> bool:
     several = phrase.split()
-    if sum(map(_is_common, several)) > 1 or mentions(r"\b(?:the|and|for|your|not|und|nicht|dans|para)\b", phrase):
+    if sum(map(_is_common, several)) > (len(several) > 3) or mentions(r"\b(?:the|and|for|your|not|und|nicht|dans|para)\b", phrase):
         return False
     return called_so or (len(several) > 3 and phrase.isascii() and phrase.islower() and min(map(len, several)) > 3)
 
@@ -152,7 +152,7 @@ def _bare_word(view: View, start: int, end: int) -> Span | None:
     word = local(r"[\s>]{1,40}([^\W\d_]{4,20}|\d{4,20})").match(text, end)
     if not word or not context.ends_clause(text, word.end()) or _is_common(word[1]):
         return None
-    whole_body = start < view.body <= word.start(1) and len(text) - word.end() < 3
+    whole_body = start < view.body <= word.start(1) and len(text) - word.end() < 3 and "," not in text[word.end() :]
     return word.span(1) if whole_body or mentions(_AFTER_USER_NAME, view.before(start, 60)) else None
 
 
@@ -170,7 +170,7 @@ def _later(view: View, start: int, end: int, *, only_strong: bool = False) -> It
             return
         span, kind = value_at(view, *match.span())
         value, gap = text[span[0] : span[1]], text[end : match.start()]
-        if kind is Look.OTHER or len(value) < 4 or (only_strong and kind is not Look.STRONG):
+        if kind is Look.OTHER or not 4 <= len(value) <= 64 or (only_strong and kind is not Look.STRONG):
             continue
         sentences = 0 if from_subject and match.start() >= view.body else context.sentences_in(gap)
         near = sentences == 0 and len(gap) < 140

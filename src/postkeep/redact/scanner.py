@@ -97,10 +97,9 @@ class Scanner:
 
     def _undisguised(self, text: str) -> Edited:
         text = wall_off(text, self._categories)
-        if not mentions(f"{_INVISIBLE}|{_LOOKALIKE}", text):
-            return Edited(text, ())
-        text = local(_LOOKALIKE).sub(lambda match: _plain(match[0]), text)
-        return Edited(text, ((*match.span(), "") for match in local(_INVISIBLE).finditer(text)))
+        if not text.isascii() and mentions(_LOOKALIKE, text):
+            text = local(_LOOKALIKE).sub(lambda match: _plain(match[0]), text)
+        return Edited(text, ((*span, "") for span in View(text, text.encode(), 0).spans(_INVISIBLE)))
 
     def _run(self, numbers: list[int], view: View) -> list[Finding]:
         findings = []

@@ -33,7 +33,7 @@ def _labelled(view: View) -> Iterator[Span]:
             yield span
 
 
-def _following(name: str, pattern: str, least: Look) -> Rule:
+def _following(name: str, trigger: str, pattern: str, least: Look) -> Rule:
     def find(view: View) -> Iterator[Span]:
         for _, end in view.spans(pattern):
             end -= view.text[end - 1] in "'\""
@@ -42,7 +42,7 @@ def _following(name: str, pattern: str, least: Look) -> Rule:
                 if kind >= least:
                     yield span
 
-    return Rule(name, "password", pattern, find)
+    return Rule(name, "password", trigger, find)
 
 
 def _keys(view: View) -> Iterator[Span]:
@@ -79,7 +79,7 @@ def _key_after(view: View, end: int, reach: int) -> Span | None:
 
 RULES = (
     Rule("labelled_password", "password", _LABEL, _labelled),
-    _following("login_pair", _LOGIN_PAIR, Look.MIXED),
-    _following("command_line_password", _COMMAND, Look.WORD),
+    _following("login_pair", r"\w[\s>]+/\s", _LOGIN_PAIR, Look.MIXED),
+    _following("command_line_password", "curl |mysql|sshpass| login -|(?i:identified by) ['\"]", _COMMAND, Look.WORD),
     Rule("stated_key", "token", words.KEY, _keys),
 )

@@ -19,14 +19,14 @@ class Look(IntEnum):
 _BLANK = r"""(?xi:
     (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+/|--[a-z]|<+(?:https?|mailto):).*
   | [\w.+'=-]+ @ [\w-]+ (?:\.[\w-]+)* \.[a-z]{2,} (?::/.*)?
-  | [\W_x]+ | <[a-z _-]+> | (?-i:<[a-z]+) | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
+  | [\W_x]+ | <[a-z _-]+> | <[a-z]+ | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
   | (?-i:[a-z_][a-z_.:>-]*) (?:\(\)|[(\[]["'$].*|\((?-i:[a-z_,]*)\)?) | </?[a-z]+>.* | (?:href|src|style|class|color)=.*
   | &[a-z]+;?
 )"""
 _OTHER = rf"""(?xi) {_BLANK}
   | [\w.-]+ \. (?:com|net|org|edu|gov|io|de|fr|es|pl|uk|eu|example|pdf|docx?|xlsx?|pptx?|txt|zip|html?|exe|py|php
       |[ch]p*|asp|jpg|png|gif|csv|json|ya?ml|conf|cfg|sh|pem|xml) (?:[/:].*)?
-  | \d+ [-/.] \d\d? [-/.] \d+ | \d\d? [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
+  | \d+ [-/.] \d\d? [-/.] \d+ (?:T[\d:.+Z-]+)? | \d\d? [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
   | \d+ (?:st|nd|rd|th|[ap]m|[kmg](?:b|hz)|h|min) | \d+ - [^\W\d]+ (?:-[^\W\d]+)? | [$€£] [\d.,]+ | \d+% | \#\d+
   | (?:1-)? \(? \d\d\d [-.)] \d\d\d [-.] \d+ | x \d [\d-]+ | (?-i:[a-z_]{{4,}}|[A-Z_]{{4,}}) = .*
 """

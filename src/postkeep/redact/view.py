@@ -24,7 +24,7 @@ GAP = r"[\s>]+"  # what may stand between two words
 def re2_options() -> Any:
     options = re2.Options()
     options.log_errors = False
-    options.max_mem = 32 << 20
+    options.max_mem = 48 << 20
     return options
 
 
@@ -89,7 +89,10 @@ class View:
 
 
 class Rule(NamedTuple):
-    """`find` runs only on a text in which the RE2 pattern `trigger` occurs."""
+    """`find` runs only on a text in which the RE2 pattern `trigger` occurs, or on every text if that is empty.
+
+    All triggers share one automaton. Keep gaps such as `.*` out of them: each one doubles its states.
+    """
 
     name: str
     category: str

@@ -149,7 +149,7 @@ RECOVERY_CODES = any_of(r"""
     (?:recovery|back up|scratch|emergency|rescue) (?:verification |access )?(?:code|key)s?,
     (?:wiederherstellungs|ersatz|notfall|sicherungs|rettungs|reserve) (?:code|schlüssel)s?,
     (?:code|clé)s? (?:de |d.)(?:récupération|secours|sauvegarde|urgence|restauration),
-    (?:código|clave)s? de (?:recuperación|respaldo|reserva\b.{0,30}cuenta|emergencia|copia de seguridad), códigos de (?:reserva|seguridad),
+    (?:código|clave)s? de (?:recuperación|respaldo|emergencia|copia de seguridad), códigos de (?:reserva|seguridad),
     (?:kod|klucz)\w* (?:do )?(?:odzysk|zapasow|awaryjn|ratunkow|rezerwow)\w+, (?:zapasow|awaryjn)\w+ kod\w*
 """)
 SEED_PHRASE = any_of(r"""
