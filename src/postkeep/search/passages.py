@@ -1,0 +1,115 @@
+"""Cutting redacted text into passages of a few sentences, each under its subject or file name.
+
+Pure: the same text always gives the same passages, and a passage's digest stands for exactly what a model is given.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import blake2b
+from math import ceil
+from typing import NamedTuple
+
+from postkeep.extract import phrases
+from postkeep.model import Reading
+
+SIZE = 1000  # bytes of UTF-8, which is some 220 tokens in any script
+MOST = 400  # passages from one text or document: about 100 pages
+_TITLE = 200
+
+# Where to cut, best first: after a sentence or paragraph, a line, a word.
+_BREAKS = (re.compile(r"[.!?][\"')\]”]?\s+(?![a-z])|[。！？]\s*|\n[ \t>]*\n"), re.compile(r"\n"), re.compile(r"\s"))
+_PREFIXES = re.compile(rf"(?:\s*(?:{phrases.REPLY_SUBJECT}|{phrases.FORWARD_SUBJECT})\s?[:：]){{0,20}}", re.IGNORECASE)
+_QUOTE_MARKS = re.compile(r"^[ \t>]*>", re.MULTILINE)
+_NOISE = re.compile(r"(?<=://)([^\s/]{1,80})/\S+|[-_=*~#.|]{4,}")  # a link's path, and ruled lines
+_LETTER = re.compile(r"[^\W\d_]")
+# The lines that stand between the messages of quoted history.
+_SEAM = re.compile(
+    rf"^[ \t>*]*+(?:(?:{phrases.TO}|cc)[ *]*+[:：].*(?:\n.*[;@].*)*"
+    rf"|(?:{phrases.FROM}|{phrases.SENT}|{phrases.SUBJECT})[ *]*+[:：].*"
+    rf"|[-_=—]{{2,}}+ *+[^\W_].*|(?=.*+(?<=[:：])).{{0,300}}(?:{phrases.WROTE}).*)$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Span(NamedTuple):
+    """Where a passage stands."""
+
+    document: int  # 0 for the message's own text
+    page: int
+    start: int
+    end: int
+
+
+class Passage(NamedTuple):
+    span: Span
+    text: str  # as the model gets it
+
+    @property
+    def digest(self) -> int:
+        return int.from_bytes(blake2b(self.text.encode(), digest_size=8).digest()) >> 1
+
+
+def of_reading(reading: Reading, is_stored: Callable[[str], bool]) -> list[Passage]:
+    """The trimmed reading, then each quoted message for whose text `is_stored` is false."""
+    text, title = reading.text, _title(reading.envelope.subject)
+    stretches = [(0, reading.cut)]
+    stretches += [(start, end) for start, end in quoted_messages(text, reading.cut) if not is_stored(text[start:end])]
+    found: list[Passage] = []
+    for start, end in stretches:
+        found += _passages(title, text, Span(0, 0, start, end), MOST - len(found))
+    return found or ([Passage(Span(0, 0, 0, 0), title)] if title else [])
+
+
+def of_document(document: int, filename: str, pages: Sequence[str]) -> list[Passage]:
+    """Under its file name, so that a file sent many times is embedded once."""
+    title = _title(filename.replace("_", " "))
+    found: list[Passage] = []
+    for number, page in enumerate(pages, 1):
+        found += _passages(title, page, Span(document, number, 0, len(page)), MOST - len(found))
+    return found
+
+
+def plain(text: str) -> str:
+    """One line, without quote marks."""
+    return " ".join(_QUOTE_MARKS.sub(" ", text).split())
+
+
+def _title(subject: str) -> str:
+    prefixes = _PREFIXES.match(subject)
+    return plain(subject[prefixes.end() if prefixes else 0 :])[:_TITLE]
+
+
+def quoted_messages(text: str, cut: int) -> Iterator[tuple[int, int]]:
+    """The text of each message in the trimmed-off tail. What stands above the first is a signature."""
+    end = min(len(text), cut + MOST * SIZE)
+    seams = [seam.span() for seam in _SEAM.finditer(text, cut, end)]
+    if marked := _QUOTE_MARKS.search(text, cut, seams[0][0] if seams else end):
+        seams.insert(0, (marked.start(), marked.start()))
+    for (_, start), (stop, _) in zip(seams, [*seams[1:], (end, end)], strict=False):
+        if _LETTER.search(text, start, stop):
+            yield start, stop
+
+
+def _passages(title: str, text: str, whole: Span, most: int) -> list[Passage]:
+    found = []
+    for start, end in _cuts(text, whole.start, min(whole.end, whole.start + most * SIZE)):
+        words = plain(_NOISE.sub(r"\1 ", text[start:end]))
+        if len(_LETTER.findall(words)) * 4 > len(words):  # a table of figures has no meaning that a model could find
+            found.append(Passage(whole._replace(start=start, end=end), f"{title}\n{words}".lstrip()))
+    return found[:most]
+
+
+def _cuts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Stretches of about equal length, so that none is a stub."""
+    size = SIZE * (end - start) // max(1, len(text[start:end].encode()))
+    while end - start > size:
+        aim = start + (end - start) // ceil((end - start) / size)
+        stop = aim
+        for pattern in _BREAKS:
+            if near := [each.end() for each in pattern.finditer(text, (start + aim) // 2, start + size)]:
+                stop = min(near, key=lambda at: abs(at - aim))
+                break
+        yield start, stop
+        start = stop
+    if end > start:
+        yield start, end
