@@ -36,6 +36,8 @@ class Ingesting(Facet):
     def _bring(
         self, stream: Iterable[SourceDescriptor | Problem], progress: Progress = no_progress, *, revive: bool = False
     ) -> tuple[Report, str | None]:
+        from postkeep.spam import arrivals
+
         gateway = self._engine.gateway(revive=revive)
         indexed = time.monotonic()
 
@@ -43,21 +45,19 @@ class Ingesting(Facet):
             nonlocal indexed
             progress("Importing", gateway.tally.seen, None)
             if time.monotonic() > indexed + _INDEX_SECONDS:
-                self._classify(no_progress)
+                arrivals.follow(self._engine)
                 self._engine.index.catch_up(wait=False)
                 indexed = time.monotonic()
 
         try:
             gateway.ingest(stream, committed)
         except ScannerError:
+            arrivals.follow(self._engine)
             self._engine.index.catch_up()
             raise
-        self._classify(progress)
+        arrivals.classify(self._engine, progress)
         upkeep.make_searchable(self._engine, progress)
         return report(gateway.tally, self._engine.guard), gateway.tally.last_id
-
-    def _classify(self, progress: Progress) -> None:
-        pass
 
 
 class Importing(Ingesting):
