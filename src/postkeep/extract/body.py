@@ -11,6 +11,8 @@ from postkeep.extract.charsets import decode
 from postkeep.extract.parts import Part, Tree
 from postkeep.extract.plain import plain_to_text
 
+UNREADABLE_HTML = "an HTML part could not be read"
+
 _HTML = ("text/html", "application/xhtml+xml")
 _PLAIN = ("text/plain", "text/enriched", "text/richtext", "text/markdown", "application/pgp")
 # What a bounce, a read receipt or an abuse report says (RFC 3464, 6533, 8098 and 5965).
@@ -94,10 +96,19 @@ class Body:
             return ""
         source = self._source(part)
         if part.content_type in _HTML or (b"content-type" not in part.fields and _HTML_DOCUMENT.match(source)):
-            from postkeep.extract.html import html_to_text
-
-            return html_to_text(source, self._tree.defects)
+            return self._html_text(source)
         return plain_to_text(source, part.content_type, part.parameters).rstrip().lstrip("\n")
+
+    def _html_text(self, source: str) -> str:
+        from postkeep.extract.html import html_to_text
+
+        try:
+            return html_to_text(source, self._tree.defects)
+        except MemoryError:
+            raise  # no fault of the message, which must not be stored as empty
+        except Exception:  # the parser is foreign code, and its failure may cost only this part
+            self._tree.defects.append(UNREADABLE_HTML)
+            return ""
 
     def _best_text(self, alternative: Part) -> str:
         stub = ""
@@ -126,18 +137,12 @@ class Body:
         return [part] if part.start in self._shown else []
 
     def _source(self, part: Part) -> str:
-        blocks = []
-        for block in self._tree.blocks(part):
-            if len(block) > self._budget:
-                self._tree.defects.append(limits.TEXT_TOO_LONG)
-                # At a space, so that no half of a secret is left for the redactor to miss.
-                blocks.append(block[: max(0, *(block.rfind(space, 0, self._budget) for space in (b" ", b"\n")))])
-                self._budget = 0
-                break
-            blocks.append(block)
-            self._budget -= len(block)
-        data = b"".join(blocks)
-        del blocks
+        data = self._tree.content(part, self._budget + 1)
+        if len(data) > self._budget:
+            self._tree.defects.append(limits.TEXT_TOO_LONG)
+            # At a space, so that no half of a secret is left for the redactor to miss.
+            data = data[: max(0, *(data.rfind(space, 0, self._budget) for space in (b" ", b"\n")))]
+        self._budget -= len(data)
         charset = part.parameters.get("charset")
         if not charset and part.content_type in _HTML and (meta := _META_CHARSET.search(data, 0, 4096)):
             # Markup that could be read as ASCII is not UTF-16, whatever it says.

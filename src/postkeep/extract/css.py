@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 Colour = tuple[float, float, float, float]  # red, green and blue to 255, and alpha to 1
 
+BLOCK_END = "\0"  # parts the blocks of one element's style, so that a quote left open in one spoils no other
+
 _WHITE = (255.0, 255.0, 255.0, 1.0)
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
 _SMALLEST_FONT = 3.0  # pixels
@@ -47,7 +49,20 @@ _FONT_SHARES = {"em": 1, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _FONT_KEYWORDS = ("small", "medium", "large", "initial")
 _FONT_SIZE = re.compile(rf"(?<!\S)({_NUMBER}[a-z%]++|0|(?:x+-)?(?:small|large)|medium)(?![^\s/])")
 _COLOUR_TOKEN = re.compile(r"[a-z]++\([^()]*+\)|#?\w++")
-_DISPLAYS = ("none", "block", "inline", "table", "flex", "grid", "list-item", "contents", "initial", "inherit", "flow")
+_KEYWORDS = {
+    "display": ("none", "block", "inline", "table", "flex", "grid", "contents"),
+    "visibility": ("visible", "hidden", "collapse"),
+    "opacity": (),
+    "font-size": ("small", "medium", "large", "smaller", "larger"),
+    "color": ("currentcolor", "windowtext", "canvastext"),
+}
+_OTHER_PROPERTIES = (
+    "font background background-color background-image background-clip -webkit-background-clip text-shadow "
+    "-webkit-text-fill-color width height min-width min-height max-width max-height overflow overflow-x overflow-y "
+    "margin margin-top margin-bottom margin-left padding-top padding-bottom position left top right bottom text-indent "
+    "clip clip-path transform scale filter content-visibility white-space"
+)
+_PROPERTIES = frozenset([*_KEYWORDS, *_OTHER_PROPERTIES.split()])
 _CLIPPED_AWAY = re.compile(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?[ )]")
 _SHRUNK = re.compile(r"scale[xy]?\(\s*+0(?:\.0\d*+)?\s*+[,)]|opacity\(\s*+0(?:\.0++)?%?\s*+\)")
 _MOVED = re.compile(r"translate[xy]?\((?:[^(),]*+,)?\s*+-\d{4}")
@@ -87,19 +102,19 @@ def without_comments(css: str) -> str:
 
 def _declarations(style: str) -> dict[str, str]:
     """The value that wins for each property, with the shorthands that matter spelled out."""
-    style = without_comments(style.lower())
-    if "\\" in style:
-        style = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), style)
     normal: dict[str, str] = {}
     important: dict[str, str] = {}
-    for declaration in _DECLARATION.findall(style):
+    for declaration in (one for block in style.lower().split(BLOCK_END) for one in _split(block)):
         name, _, value = declaration.partition(":")
+        name = name.strip()
+        if name not in _PROPERTIES and not name.startswith("--"):
+            continue
         value, _, priority = value.partition("!")
-        name, value = name.strip(), value.strip()
+        value = value.strip()
         rules = important if priority.strip() == "important" else normal
         if "var(" in value and len(value) < 200:
             value = _VARIABLE.sub(lambda use: (normal.get(use[1]) or use[2] or "var()").strip()[:200], value)
-        if not value or (name == "display" and not value.startswith(_DISPLAYS)):
+        if not value or not _is_valid(name, value):
             continue
         if name == "font":
             if size := _FONT_SIZE.search(value):
@@ -113,6 +128,21 @@ def _declarations(style: str) -> dict[str, str]:
         else:
             rules[name] = value
     return normal | important
+
+
+def _split(block: str) -> list[str]:
+    block = without_comments(block)
+    if "\\" in block:
+        block = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), block)
+    return _DECLARATION.findall(block)
+
+
+def _is_valid(name: str, value: str) -> bool:
+    """A browser skips a word that it does not know, so such a word must not undo a declaration that hides."""
+    keywords = _KEYWORDS.get(name)
+    if keywords is None or not value.isalpha() or value in ("inherit", "initial", "unset", "revert"):
+        return True
+    return value in keywords or (name == "color" and parse_colour(value) is not None)
 
 
 def _length(value: str, font_size: float = 16.0) -> float | None:
@@ -198,7 +228,7 @@ def parse_colour(value: str) -> Colour | None:
         return _CLEAR
     if value.startswith(("rgb", "hsl")):
         return _functional_colour(value)
-    if value.isalpha():
+    if value.isalpha() and value.strip("abcdef"):  # old markup leaves out the # of ffffff
         import webcolors
 
         try:

@@ -129,6 +129,6 @@ def _instant(year: int, month: int, day: int, clock: tuple[int, int, int], offse
         days = date(year, month, day).toordinal() - _EPOCH
     except ValueError:
         return None
-    if abs(offset) > 14 * 60:
+    if abs(offset) >= 24 * 60:
         offset = 0
     return days * 86400 + hour * 3600 + (minute - offset) * 60 + second, offset

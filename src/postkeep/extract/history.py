@@ -4,6 +4,7 @@ All offsets are into text that starts with a line feed, and point at the line fe
 """
 
 import re
+from collections import deque
 from typing import NamedTuple
 
 from postkeep.extract import phrases
@@ -92,10 +93,11 @@ def _end_of_own_words(text: str, end: int) -> int:
     """The end of the last unquoted line, passing over the ends of quoted lines that some mailer wrapped."""
     if text.find(">", text.rfind("\n\n", 0, end) + 1, end) < 0:
         return end
-    for spills, run in enumerate(reversed(list(_UNQUOTED_LINES.finditer(text, 0, end)))):
+    runs = deque(_UNQUOTED_LINES.finditer(text, 0, end), maxlen=_MAX_CANDIDATES)
+    for spills, run in enumerate(reversed(runs)):
         if not _is_spilled(text, run, end, lenient=spills > 1):
             return run.end()
-    return 0
+    return end if len(runs) == _MAX_CANDIDATES else 0
 
 
 def _opens_history(quoted: str) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from postkeep.extract import layout, limits
-from postkeep.extract.css import Look, restyle
+from postkeep.extract.css import Look, parse_colour, restyle
 from postkeep.extract.layout import BREAK, CELL, LINE, PARAGRAPH, QUOTE, SPACE, UNQUOTE
 from postkeep.extract.nesting import HARMLESS_TAGS, affordable_length
-from postkeep.extract.stylesheets import TooComplexError, sheet_styles
+from postkeep.extract.selectors import TooComplexError
+from postkeep.extract.stylesheets import sheet_styles
 
 _UNSEEN = "head title script style template iframe noembed noframes datalist rp desc metadata defs xml"
 _LINES = (
@@ -63,7 +64,6 @@ class _Writer:
         self._lists: list[int | None] = []  # the next number of each open list; None for bullets
         self._last_cell = 0  # where the latest table cell starts in the output
         self._last_link = 0
-        self._last_target = ""
 
     def write(self, node: LexborNode | None) -> str:
         # One loop, with the commonest cases in line: it runs for every node of every HTML message.
@@ -191,7 +191,7 @@ class _Writer:
 
 
 def _is_repeat(label: str, place: str) -> bool:
-    """Whether the label is the target, written without its percent escapes or with spaces."""
+    """Whether the label is the target, written without its percent escapes."""
     if "%" not in place:
         return False
     from urllib.parse import unquote
@@ -215,19 +215,20 @@ def _presentational_style(tag: str, attributes: dict[str, str | None]) -> str:
     if tag == "a":
         return style + "color:initial;"
     if colour := get("color") if tag == "font" else get("text") if tag == "body" else None:
-        style += f"color:{colour};"
+        style += f"color:{_legacy_colour(colour)};"
     if tag == "font" and get("size"):
         style += "font-size:medium;"
     if colour := get("bgcolor"):
-        # Browsers make some colour of any value.
-        style += f"background-color:{colour if colour.isalpha() and len(colour) != 6 else _legacy_colour(colour)};"
+        style += f"background-color:{_legacy_colour(colour)};"
     if get("background"):
         style += "background-image:url();"
     return style
 
 
 def _legacy_colour(value: str) -> str:
-    return value if value.isalpha() and value.lower().strip("abcdef") else "#" + value.strip().lstrip("#")
+    """Browsers make some colour of any value. A lone # stands for one that is not known."""
+    value = value.strip().lower()
+    return value if value.lstrip("#").isalnum() and parse_colour(value) else "#"
 
 
 def _label(tag: str, attributes: dict[str, str | None]) -> str:

@@ -15,18 +15,12 @@ from postkeep.model import Attachment, Envelope, Reading
 
 READER_VERSION = 1  # raise it whenever the same bytes would read differently
 
-UNREADABLE_BODY = "the body could not be read"
-
 
 def read(raw: bytes) -> Reading:
     tree = Tree(raw)
     envelope = build_envelope(tree.root)
     body = Body(tree)
-    try:
-        text = body.text()
-    except Exception:  # the HTML parser is foreign code, and no message may stop an import
-        text = ""
-        tree.defects.append(UNREADABLE_BODY)
+    text = body.text()
     found = tuple([describe(part, tree.blocks(part)) for part in body.attachments])
     writer = envelope.author or envelope.sender
     cut = find_cut(text, envelope.subject, f"{writer.name} {writer.address}")

@@ -1,7 +1,8 @@
 """A bound on what parsing some HTML will cost, found before parsing it.
 
 An HTML5 parser searches its stack of open elements at many tags, and reopens unclosed formatting in every new block
-(WHATWG HTML section 13.2.4). Both are quadratic in hostile markup, so both are estimated here in linear time.
+(WHATWG HTML section 13.2.4). Both are quadratic in hostile markup, so both are estimated here in linear time. It is an
+estimate: the last resort against markup that is built to beat it is that a worker can be killed.
 """
 
 import re
@@ -15,13 +16,17 @@ _REOPENING = 100  # making an element, in such steps
 _TAG = re.compile(
     r"""<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*+)((?:[^>=]|=\s*+(?:"[^"]*+"|'[^']*+')?)*+))""", re.DOTALL
 )
-# Void elements, and those that their next sibling closes.
 _VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
-_FLAT = frozenset((*_VOID, "html", "head", "body", "p", "li", "dd", "dt", "option", "tr", "tbody"))
+# These hold nothing, or are closed by their next sibling.
+_FLAT = frozenset((*_VOID, "html", "head", "body", "p", "option", "tr", "tbody"))
 _FORMATTING = frozenset(("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"))
 _CELLS = ("td", "th")
 _SCOPES = frozenset((*_CELLS, "table", "caption", "object", "marquee", "applet", "template"))
-_MAX_ATTRIBUTES = 2000
+_ITEMS = ("li", "dd", "dt")
+_INLINE = frozenset((*_FORMATTING, "a", "span", "label", "sub", "sup", "o:p"))
+_BLOCKS = frozenset(("div", "blockquote", "center", "ul", "ol", "dl", "pre", "section", "article", "table", "td"))
+_LONG_ATTRIBUTES = 500
+_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""")
 
 
 def affordable_length(html: str) -> int:
@@ -34,13 +39,13 @@ def affordable_length(html: str) -> int:
         name = name.lower()
         formatting = scopes[-1]
         work += len(stack) + _REOPENING * len(formatting)
-        if len(attributes) > _MAX_ATTRIBUTES:  # each is compared with all before it
-            work += (attributes.count(" ") + attributes.count("=") + attributes.count("\n")) ** 2 // 4
+        if len(attributes) > _LONG_ATTRIBUTES:  # each is compared with all before it
+            work += len(_ATTRIBUTE.findall(attributes)) ** 2
         if work > _MAX_WORK or count > MAX_TAGS:
             return tag.start()
-        if not name or name in _FLAT:
+        if not name or name in _FLAT or (name in _CELLS and len(scopes) == 1):
             continue
-        if closing or (name in _CELLS and len(scopes) > 1):
+        if closing or name in _CELLS or name in _ITEMS:
             if name in _FORMATTING:
                 _close_formatting(name, formatting)
             for _ in range(_close(name, stack)):
@@ -69,6 +74,6 @@ def _close(name: str, stack: list[str]) -> int:
             ended = sum(element in _SCOPES for element in stack[-depth:])
             del stack[-depth:]
             return ended
-        if (other in _SCOPES and name != "table") or (other == "div" and name not in ("table", "td")):
+        if (other in _SCOPES and name != "table") or (other not in _INLINE and name not in _BLOCKS):
             break
     return 0

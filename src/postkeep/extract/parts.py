@@ -5,6 +5,7 @@ No body is copied or decoded until it is asked for. Any bytes give a tree, with 
 
 import io
 import re
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -84,9 +85,13 @@ class Tree:
         is_text = part.content_type.startswith("text/")
         return decoded_blocks(self.raw, part.start, part.end, encoding, is_text, self.defects)
 
-    def content(self, part: Part) -> bytes:
+    def content(self, part: Part, enough: int = sys.maxsize) -> bytes:
+        """The decoded body of a part. Decoding stops once there are `enough` bytes."""
         whole = io.BytesIO()  # grows in place, where joining the blocks would hold everything twice
-        whole.writelines(self.blocks(part))
+        for block in self.blocks(part):
+            whole.write(block)
+            if whole.tell() >= enough:
+                break
         return whole.getvalue()
 
     def _part(self, start: int, end: int, default_type: str) -> Part:

@@ -2,14 +2,16 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser
 
-from postkeep.extract.css import without_comments
+from postkeep.extract.css import BLOCK_END, Look, restyle, without_comments
+from postkeep.extract.selectors import Matcher
+
+Rule = tuple[tuple[int, int, int], str, str]  # specificity, selector and declarations
 
 _SCREEN_WIDTH = 1024
-_MAX_WORK = 50_000_000  # selectors times tags: about a second
-_MAX_DECLARED = 20_000_000  # characters of declarations, over all elements
 
 _BRACE = re.compile(r"""((?:[^{}"']|"[^"\n]*+"?|'[^'\n]*+'?)*+)([{}]|\Z)""")
 _MATTERS = re.compile(
@@ -25,37 +27,36 @@ _CLASS_LIKE = re.compile(r"[.:\[]")
 _TYPE = re.compile(r"(?:^|[\s>+~])[a-zA-Z]")
 
 
-class TooComplexError(Exception):
-    """Matching would take too long, so what is hidden cannot be told."""
-
-
 def sheet_styles(document: LexborHTMLParser, tags: int) -> dict[int, str]:
-    """Declarations by element (its `mem_id`), the weakest first."""
-    sheets = [node.text() for node in document.tags("style") if _media_applies(node.attributes.get("media") or "")]
-    if not sheets:
+    """Declarations by element (its `mem_id`), the weakest first. Raises TooComplexError."""
+    rules: list[Rule] = []
+    for sheet in document.tags("style"):
+        get = sheet.attributes.get
+        if (get("type") or "text/css").lower() == "text/css" and _media_applies(get("media") or ""):
+            css = sheet.text()
+            rules += _common_rules(css) if len(css) < 20_000 else _rules(css)
+    if not rules:
         return {}
-    css = "\n".join(sheets)
-    rules = _common_rules(css) if len(css) < 20_000 else _rules(css)
-    if len(rules) * tags > _MAX_WORK:
-        raise TooComplexError
+    rules.sort(key=itemgetter(0))
+    matcher = Matcher(document, tags)
     found: dict[int, str] = {}
-    declared = 0
-    for selector, declarations in rules:
-        try:
-            matches = document.css(selector)
-        except SelectolaxError:  # a browser drops such a rule too
-            continue
-        for node in matches:
-            key = node.mem_id
-            found[key] = style = found.get(key, "") + declarations
-            declared += len(style)
-            if declared > _MAX_DECLARED:
-                raise TooComplexError
+    for _, selector, declarations in rules:
+        # A costly rule is left out only if it hides nothing.
+        if matcher.is_affordable(selector) or _hides(declarations):
+            for node in matcher.select(selector):
+                key = node.mem_id
+                found[key] = style = found.get(key, "") + declarations
+                matcher.spend(2 * len(style))
     return found
 
 
-def _rules(css: str) -> list[tuple[str, str]]:
-    """Each selector that bears on visibility with its declarations, in the order of the cascade."""
+def _hides(declarations: str) -> bool:
+    box = restyle(Look(), declarations)
+    return box is None or not box.look.seen
+
+
+def _rules(css: str) -> list[Rule]:
+    """Each selector that bears on visibility with its declarations."""
     rules = []
     blocks: list[tuple[str, bool]] = []  # what opened each, and whether it applies
     for text, brace in _BRACE.findall(without_comments(css).replace("<!--", " ").replace("-->", " ")):
@@ -66,9 +67,11 @@ def _rules(css: str) -> list[tuple[str, str]]:
             prelude, applies = blocks.pop()
             if applies and not prelude.startswith("@") and _MATTERS.search(text):
                 selectors = [selector.strip() for selector in _SELECTOR.findall(prelude)]
-                declarations = text + ";"
-                rules += [(one, declarations) for one in selectors if one and not _NOT_AT_REST.search(one)]
-    return sorted(rules, key=lambda rule: _specificity(rule[0]))
+                declarations = text + BLOCK_END
+                rules += [
+                    (_specificity(one), one, declarations) for one in selectors if one and not _NOT_AT_REST.search(one)
+                ]
+    return rules
 
 
 _common_rules = lru_cache(maxsize=128)(_rules)

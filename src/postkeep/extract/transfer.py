@@ -83,7 +83,7 @@ def _base64_blocks(raw: bytes, start: int, end: int, defects: list[str]) -> Iter
             decoded = decode_base64(data[:whole])
         rest = data[whole:]
         yield decoded
-    if rest.strip(b"="):
+    if rest.strip(b"= \t"):
         defects.append(DAMAGED_BASE64)
         yield decode_base64(rest)
 

@@ -1,0 +1,122 @@
+"""Whether the owner's provider found a message to be from the domain that it claims (RFC 8601).
+
+A sender can write Authentication-Results too, under any name. All that a sender wrote stands below the Received field
+in which the provider took the message in, so a field above that one is the provider's. The first field below it is
+believed only of a provider that is known to write one there on every message.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from ipaddress import ip_address, ip_network
+from typing import Literal
+
+Outcome = Literal["pass", "fail", "unknown"]
+
+_ALWAYS_REPORT = (
+    "google.com", "outlook.com", "office365.com", "messagingengine.com", "icloud.com", "me.com", "yahoo.com",
+)  # fmt: skip
+_NAMELESS = ("outlook.com", "office365.com")  # Microsoft leaves its own name out of the field
+_INSIDE = tuple(map(ip_network, ("127.0.0.0/8", "10.0.0.0/8", "::1/128", "fc00::/7")))
+
+_FIELD = re.compile(r"^(received|authentication-results)[ \t]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_COMMENT = re.compile(r'\([^()]*\)|"[^"]*"')
+_BY = re.compile(r"\bby\s+([\w.-]+)")
+_LITERAL = re.compile(r"[\[(](?:ipv6:)?([0-9a-f]*[.:][0-9a-f.:]{2,45})[\])]")
+_RESULT = re.compile(r"\s*(spf|dkim|dmarc)\s*=\s*(\w+)")
+_DOMAIN = re.compile(r"(?<!\S)(?:header\.(?:from|d|i)|smtp\.mailfrom)\s*=\s*(?:\S*@)?([\w.-]+)")
+
+
+def authenticate(header: bytes, sender: str, own_hosts: Collection[str] = (), trusted: Collection[str] = ()) -> Outcome:
+    """`own_hosts` are the owner's domains and servers. `trusted` are more that write the field on every message."""
+    if b"uthentication-" not in header and b"UTHENTICATION-" not in header:
+        return "unknown"
+    domain = sender.rpartition("@")[2]
+    results = []
+    for report in _own_reports(header.decode("latin-1").lower(), own_hosts, [name.lower() for name in trusted]):
+        for clause in report.split(";"):
+            if result := _RESULT.match(clause):
+                named = _DOMAIN.findall(clause)
+                aligned = _is_aligned(named[0], domain) if named else result[1] == "dmarc"
+                results.append((result[1], result[2], aligned))
+    if ("dmarc", "fail", True) in results:
+        return "fail"
+    if domain and any(result == "pass" and aligned for _, result, aligned in results):
+        return "pass"
+    return "fail" if any(result in ("fail", "softfail") for _, result, _ in results) else "unknown"
+
+
+def has_travelled(header: bytes) -> bool:
+    """Whether any server took the message in."""
+    return any(name == "received" for name, _ in _FIELD.findall(header.decode("latin-1").lower()))
+
+
+def _own_reports(header: str, own_hosts: Collection[str], trusted: list[str]) -> Iterator[str]:
+    above: list[str] = []
+    receivers: list[str] = []
+    fields = iter(_FIELD.findall(header))
+    for name, value in fields:
+        if name != "received":
+            above.append(_without_comments(value))
+            continue
+        # The last `by` is the server's own: the name that the sender greeted it with comes earlier.
+        receivers += _BY.findall(_without_comments(value))[-1:]
+        if _is_from_outside(value):
+            break
+    hosts = [*(receivers or _ALWAYS_REPORT), *own_hosts]
+    own = [report for report in above if _is_by(report, hosts) or _writer(report) in trusted]
+    yield from own
+    if not any(map(_has_result, own)):
+        below = (_without_comments(value) for name, value in fields if name != "received")
+        first = next(filter(_has_result, below), "")
+        known = [host for host in receivers if _organisation(host) in _ALWAYS_REPORT]
+        if _is_by(first, known) or _writer(first) in trusted:
+            yield first
+
+
+def _is_from_outside(received: str) -> bool:
+    """A hop is inside the provider only where the field shows it (RFC 5321, section 4.4)."""
+    if not received.lstrip().startswith("from") or re.search(r"\swith\s+lmtps?a?\b[^;]*;[^;]*$", _tail(received)):
+        return False
+    try:
+        addresses = list(map(ip_address, _LITERAL.findall(received)))
+    except ValueError:
+        return True
+    return not addresses or not all(any(address in network for network in _INSIDE) for address in addresses)
+
+
+def _tail(received: str) -> str:
+    """What follows the receiving server's name, which the sender has no say in."""
+    return _BY.split(_without_comments(received))[-1]
+
+
+def _without_comments(value: str) -> str:
+    """Comments and quoted strings may hold the sender's words, and comments nest (RFC 5322, section 3.2.2)."""
+    value = value[:8192]
+    for _ in range(4):
+        value = _COMMENT.sub(" ", value)
+    return value
+
+
+def _has_result(report: str) -> bool:
+    return any(map(_RESULT.match, report.split(";")))
+
+
+def _writer(report: str) -> str:
+    return "" if _RESULT.match(report) else "".join(report.partition(";")[0].split()[:1])
+
+
+def _is_by(report: str, hosts: Iterable[str]) -> bool:
+    writer = _writer(report)
+    organisations = set(map(_organisation, hosts))
+    if "me.com" in organisations:
+        organisations.add("icloud.com")
+    return _organisation(writer) in organisations if writer else not organisations.isdisjoint(_NAMELESS)
+
+
+def _organisation(host: str) -> str:
+    return ".".join(host.rstrip(".").split(".")[-2:])
+
+
+def _is_aligned(checked: str, claimed: str) -> bool:
+    """Relaxed alignment (RFC 7489, section 3.1), as far as it can be told without the list of public suffixes."""
+    return "." in checked and (f".{claimed}".endswith(f".{checked}") or checked.endswith(f".{claimed}"))
