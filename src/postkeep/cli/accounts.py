@@ -1,5 +1,132 @@
-"""`postkeep accounts`."""
+"""`postkeep account`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from postkeep.cli.output import Json, emit, open_home, say, table, warn
+
+if TYPE_CHECKING:
+    from postkeep.api import Postkeep
+    from postkeep.api.accounts import AccountInfo, AccountList
+
 app = typer.Typer()
+account = typer.Typer(help="Add, list and remove mail accounts, and sign in to them.", no_args_is_help=True)
+app.add_typer(account, name="account")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Your own name for the account.")]
+
+
+@account.command()
+def add(
+    name: Name,
+    url: Annotated[
+        str,
+        typer.Argument(
+            metavar="URL", help="imaps://user@host[:port], or imap, pop3s or pop3; or an address at a big provider."
+        ),
+    ],
+    password_env: Annotated[str | None, typer.Option(metavar="VAR", help="The variable with the password.")] = None,
+    password_file: Annotated[Path | None, typer.Option(metavar="F", help="A file with the password.")] = None,
+    password_command: Annotated[str | None, typer.Option(metavar="CMD", help="A command that prints it.")] = None,
+    oauth: Annotated[Literal["google", "microsoft"] | None, typer.Option(help="Sign in with OAuth.")] = None,
+    client_id: Annotated[str | None, typer.Option(metavar="ID", help="The id of your OAuth client.")] = None,
+    client_secret_env: Annotated[str | None, typer.Option(metavar="VAR", help="The variable with its secret.")] = None,
+    client_secret_file: Annotated[Path | None, typer.Option(metavar="F", help="A file with its secret.")] = None,
+    tenant: Annotated[str | None, typer.Option(metavar="ID", help="The Microsoft tenant, if there is one.")] = None,
+    client_credentials: Annotated[
+        bool, typer.Option("--client-credentials", help="Sign in as the client, for a shared Microsoft mailbox.")
+    ] = False,
+    ca_file: Annotated[Path | None, typer.Option(metavar="F", help="A private CA or self-signed certificate.")] = None,
+    allow_plaintext: Annotated[
+        bool, typer.Option("--allow-plaintext", help="Go on without TLS if STARTTLS cannot be had.")
+    ] = False,
+    include: Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Sync only this; repeatable.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="FOLDER", help="Leave this out; repeatable.")] = None,
+    since: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Leave out older mail.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Add an account to the configuration.
+
+    A secret is never written there. Given no way to sign in, it asks for a password to keep in the system's keyring.
+    """
+    with open_home() as keep:
+        added = keep.account_add(
+            name,
+            url,
+            password_env=password_env,
+            password_file=password_file,
+            password_command=password_command,
+            oauth=oauth,
+            client_id=client_id,
+            client_secret_env=client_secret_env,
+            client_secret_file=client_secret_file,
+            tenant=tenant,
+            client_credentials=client_credentials,
+            ca_file=ca_file,
+            allow_plaintext=allow_plaintext,
+            include=include,
+            exclude=exclude,
+            since=since and since.date(),
+        )
+        emit(added, as_json, lambda _: say(f"Added {name}: {added['url']}"))
+        if as_json:
+            return
+        if added["advice"]:
+            say(added["advice"])
+        needs_login = added["sign_in"] in ("keyring", "google", "microsoft") and not client_credentials
+        if added["sign_in"] == "keyring" and sys.stdin.isatty():
+            _login(keep, name, device=False)
+            needs_login = False
+    say("Next:", *[f"`postkeep account login {name}`, then"] * needs_login, f"`postkeep sync {name}`.")
+
+
+@account.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the configured accounts."""
+
+    def render(result: "AccountList") -> None:
+        table(
+            (each["name"], each["url"], each["sign_in"], "" if each["enabled"] else "disabled")
+            for each in result["accounts"]
+        )
+        if not result["accounts"]:
+            say("No account is configured. Begin with `postkeep account add NAME ADDRESS`.")
+
+    with open_home() as keep:
+        emit(keep.account_list(), as_json, render)
+
+
+@account.command()
+def remove(name: Name, as_json: Json = False) -> None:
+    """Take an account out of the configuration. Its mail is kept."""
+    with open_home() as keep:
+        emit(keep.account_remove(name), as_json, lambda _: say(f"Removed {name}. Its mail is kept, and searchable."))
+
+
+@account.command()
+def login(
+    name: Name,
+    device: Annotated[bool, typer.Option("--device", help="Type a code on another device (Microsoft only).")] = False,
+    as_json: Json = False,
+) -> None:
+    """Sign in with OAuth, or save a password in the system's keyring."""
+    with open_home() as keep:
+        emit(_login(keep, name, device=device), as_json, lambda _: say(f"Saved. Next: `postkeep sync {name}`."))
+
+
+def _login(keep: "Postkeep", name: str, *, device: bool) -> "AccountInfo":
+    password, configured = None, keep.config.accounts.get(name)
+    if configured and configured.sign_in == "keyring":
+        asked = sys.stdin.isatty()
+        password = typer.prompt("Password", hide_input=True, err=True) if asked else sys.stdin.readline()
+    return keep.account_login(name, password=password, device=device, show=_show)
+
+
+def _show(address: str, code: str | None) -> None:
+    warn(f"Open {address} and type the code {code}" if code else f"Open this in a browser on this machine: {address}")

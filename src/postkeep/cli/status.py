@@ -7,7 +7,7 @@ import typer
 from postkeep.cli.output import Json, counted, emit, open_home, progress_bar, say, size, style, table
 
 if TYPE_CHECKING:
-    from postkeep.api.status import Problems, StoreStatus, Verified
+    from postkeep.api.status import AccountStatus, Problems, StoreStatus, Verified
 
 app = typer.Typer()
 
@@ -22,10 +22,15 @@ def status(as_json: Json = False) -> None:
 
 
 @app.command()
-def verify(as_json: Json = False) -> None:
+def verify(
+    remote: Annotated[
+        bool, typer.Option("--remote", help="Also compare each folder with its server, and fetch damaged mail again.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Check stored mail against its hashes, and the index against the store."""
     with open_home() as keep, progress_bar() as progress:
-        result = keep.verify(progress=progress)
+        result = keep.verify(remote=remote, progress=progress)
     emit(result, as_json, _render_verified)
     raise typer.Exit(0 if result["ok"] else 1)
 
@@ -62,14 +67,28 @@ def _render_status(result: "StoreStatus") -> None:
         say(f"{waiting} wait to be read: run `postkeep reprocess`.")
     if result["withheld"]:
         say("Text withheld, because a scanner keeps failing on it:", *result["withheld"])
+    if result["damaged"]:
+        say(style("damaged", fg="red"), *result["damaged"], "(`postkeep sync` fetches again what a server still has)")
     for account in result["accounts"]:
         say()
-        say(style(account["name"], bold=True))
+        say(style(account["name"], bold=True), _freshness(account))
+        if account["error"]:
+            say(style("failing", fg="red"), account["error"])
         table((folder["messages"], folder["name"], folder["role"] or "") for folder in account["folders"])
         if account["skipped"] or account["failed"]:
             say(f"{account['skipped']:,} skipped and {account['failed']:,} failed: see `postkeep problems`.")
     if not result["accounts"]:
         say("\nBegin with `postkeep import PATH` or `postkeep account add NAME ADDRESS`.")
+
+
+def _freshness(account: "AccountStatus") -> str:
+    facts = [f"synced {account['synced_at'][:19].replace('T', ' ')}"] if account["synced_at"] else []
+    if account["enabled"]:
+        facts = facts or ["never synced in full"]
+        facts += [f"{account['pending']:,} pending"] * bool(account["pending"])
+    elif facts:
+        facts.append("disabled or removed")
+    return ", ".join(facts)
 
 
 def _render_verified(result: "Verified") -> None:
@@ -78,3 +97,15 @@ def _render_verified(result: "Verified") -> None:
         say("The index was faulty, and has been built again.")
     for message in result["damaged"]:
         say(style("damaged", fg="red"), message)
+    if result["damaged"]:
+        say("`postkeep sync` fetches these again where a server still has them. The rest needs a backup.")
+    for message in result["mended"]:
+        say(style("mended", fg="green"), message)
+    table(
+        ((each["account"], each["folder"], each["on_server"], each["stored"]) for each in result["folders"]),
+        ("account", "folder", "on server", "stored"),
+    )
+    for each in result["missing"]:
+        say(style("missing", fg="red"), f"{each['account']} {each['folder']} {each['key']}: {each['reason']}")
+    for failure in result["errors"]:
+        say(style("failed", fg="red"), f"{failure['account']}: {failure['error']}")

@@ -124,6 +124,12 @@ class Account(Section, frozen=True):
         return parse_url(self.url)
 
     @property
+    def sign_in(self) -> str:
+        """env, file, command, keyring, google or microsoft."""
+        ways = (way for way in ("env", "file", "command") if getattr(self, f"password_{way}"))
+        return self.oauth or next(ways, "keyring")
+
+    @property
     def addresses(self) -> tuple[str, ...]:
         """The owner's addresses that this account tells of, in lower case."""
         names = (name.strip().lower() for name in (self.server.user, *self.aliases))

@@ -1,5 +1,6 @@
 """What every protocol offers to a sync, so that nothing above this package knows which one it is talking to."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -51,6 +52,12 @@ class Listing(Struct, frozen=True):
     checkpoint: str | None  # to be saved once no entry is pending, and never before
     horizon: str  # to be saved at once: it divides the backlog from new mail
     out_of_reach: str = ""  # why some of the folder could not be listed
+    final_horizon: str | None = None  # replaces `horizon` when the checkpoint is saved
+
+
+def is_server_key(key: str) -> bool:
+    """Every entry's key begins with a number and a colon, which tells it from that of an imported file."""
+    return re.match(r"\d+:", key) is not None
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,17 @@ def save_password(endpoint: Endpoint, password: str) -> None:
         ring.set_password(_SERVICE, _keyring_name(endpoint), _first_line(password.encode(), "the password"))
 
 
+def discard(endpoint: Endpoint, *, keep_password: bool) -> None:
+    """Drop what `account login` saved."""
+    if endpoint.account.oauth:
+        from postkeep.sources import oauth
+
+        oauth.token_file(endpoint).unlink(missing_ok=True)
+    elif endpoint.account.sign_in == "keyring" and not keep_password:
+        with _keyring() as ring:
+            ring.delete_password(_SERVICE, _keyring_name(endpoint))
+
+
 def xoauth2(user: str, token: str) -> bytes:
     return base64.b64encode(f"user={user}\x01auth=Bearer {token}\x01\x01".encode())
 

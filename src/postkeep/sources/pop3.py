@@ -22,6 +22,7 @@ _INBOX = Folder("INBOX", "inbox")
 _MAX_STATUS = 64 * 1024
 _MAX_LISTING = 512 * 1024 * 1024
 _BATCH = 200  # commands in one write: few enough to fit in the sockets' buffers (RFC 2449 6.6)
+_UNNAMED = "0:message number "
 _END = b"\n.\r\n"
 # Servers differ on whether a bare LF ends a line, so after one only a doubled dot is undone.
 _STUFFING = re.compile(rb"\n\.(?:(?=\.)|(?<=\r\n\.)(?!\r\n))")
@@ -125,10 +126,10 @@ class Pop3Consumer:
         if horizon is None:
             horizon = newest_first[0].key if newest_first else ""
         # After one whole sync, all that is unknown is new. Until then, only what follows the first listing's last.
-        last_old = 0 if checkpoint or not horizon else self._numbers.get(horizon, max(entries, default=0))
+        last_old = self._numbers.get(horizon, max(entries, default=0)) if horizon else 0
         for number, entry in entries.items():
             entry.fresh = number > last_old
-        return Listing(newest_first, complete=True, checkpoint="synced", horizon=horizon)
+        return Listing(newest_first, complete=True, checkpoint=None, horizon=horizon, final_horizon="")
 
     def _table(self, command: bytes) -> dict[int, bytes] | None:
         lines = self._lines(command)
@@ -142,18 +143,18 @@ class Pop3Consumer:
             if raw:
                 digest = hashlib.sha256(raw).hexdigest()
                 copies[digest] += 1
-                entries[number].key = f"sha256:{digest}:{copies[digest]}"
+                entries[number].key = f"{len(raw)}:{digest}:{copies[digest]}"
         for number, entry in entries.items():
-            entry.key = entry.key or f"unread:{number}"
+            entry.key = entry.key or f"{_UNNAMED}{number}"
 
     def inspect(self, entries: Sequence[Entry]) -> None:
         """LIST has told all there is to know."""
 
     def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
         # A position names another message next time, so nothing may be stored under it.
-        unnamed = [entry for entry in entries if entry.key.startswith("unread:")]
+        unnamed = [entry for entry in entries if entry.key.startswith(_UNNAMED)]
         yield from (self._endpoint.failure(folder, entry, "the server refused it") for entry in unnamed)
-        by_number = {self._numbers[entry.key]: entry for entry in entries if not entry.key.startswith("unread:")}
+        by_number = {self._numbers[entry.key]: entry for entry in entries if not entry.key.startswith(_UNNAMED)}
         for number, raw in self._download(by_number):
             if raw:
                 yield self._endpoint.describe(folder, by_number[number], raw)

@@ -154,21 +154,25 @@ class Lister:
 
 
 def _search_flags(connection: Connection, opened: Opened) -> dict[str, list[int]] | None:
-    """Which UIDs bear which flag, in one round trip and a line each. None if this server's SEARCH cannot tell."""
+    """Which UIDs bear which flag, in a line each. None if this server's SEARCH cannot tell."""
     if not opened.exists:
         return {}
     keywords = [keyword for keyword in opened.keywords if keyword.isascii()]
     if connection.message_limit or len(keywords) > _MAX_KEYWORD_SEARCHES:
         return None
-    searches = ["SEEN UNSEEN", *_FLAG_SEARCHES, *(f"KEYWORD {keyword}" for keyword in keywords)]
+    searches = [*_FLAG_SEARCHES, *(f"KEYWORD {keyword}" for keyword in keywords)]
     replies = connection.pipeline(*(f"UID SEARCH {search}" for search in searches))
+    if all(reply.ok for reply in replies) and not all(reply.of("SEARCH") for reply in replies):
+        # The server ran them side by side, and SEARCH answers do not say whose they are (RFC 9051 5.5).
+        replies = [connection.ask(f"UID SEARCH {search}") for search in searches]
     if not all(reply.ok and reply.of("SEARCH") for reply in replies):
         return None
     found = {
         search: [uid for response in reply.of("SEARCH") for uid in map(as_number, response.text.split()) if uid]
         for search, reply in zip(searches, replies, strict=True)
     }
-    return None if found["SEEN UNSEEN"] else found  # nothing is both, yet QQ answers with every UID
+    # No real folder is all flagged, answered and deleted drafts, yet QQ answers any search with every UID.
+    return None if all(len(found[search]) >= opened.exists for search in _FLAG_SEARCHES) else found
 
 
 def flags_of(items: dict[str, Any]) -> tuple[str, ...]:

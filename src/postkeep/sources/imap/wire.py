@@ -181,7 +181,7 @@ class Wire:
             yield flying.pop(response.tag)[0], response
 
     def pipeline(self, *commands: str) -> list[Reply]:
-        """Run commands without waiting for each. A refusal is a reply like any other."""
+        """Run commands without waiting for each. A refusal is a reply, and responses go to the next one to end."""
         replies, responses = {}, []
         for index, response in self.stream(commands):
             if index is None:

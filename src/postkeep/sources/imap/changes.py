@@ -1,0 +1,137 @@
+"""The IMAP commands that change a mailbox. Each names its messages by UID, within the folder last opened.
+
+Promise: no mail is removed but by UID (RFC 4315 2.1). A bare EXPUNGE, or CLOSE, would also remove whatever the owner
+had marked as deleted and might still want.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from postkeep.model import DELETED, DRAFT, SEEN
+from postkeep.sources.consumer import RefusedError
+from postkeep.sources.imap.connection import Connection
+from postkeep.sources.imap.listing import flags_of
+from postkeep.sources.imap.names import key_of, split_key
+from postkeep.sources.imap.wire import Reply, as_number, uid_set
+
+DRAFT_FLAGS = (DRAFT, SEEN)
+
+_BATCH = 200
+_PASSING = frozenset(("UNAVAILABLE", "INUSE", "SERVERBUG", "EXPUNGEISSUED", "THROTTLED"))  # RFC 5530 3
+
+
+class BusyError(RefusedError):
+    """The server said no for now. The same command may work later."""
+
+
+class Newcomers(NamedTuple):
+    """What has come into a folder since some moment."""
+
+    keys: dict[str, list[str]]  # by the identity of their content
+    complete: bool  # nothing came in and has left again, so what is not here never came
+
+
+class Editor:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.batch = min(_BATCH, connection.message_limit or _BATCH)
+        self.has_move = bool({"MOVE", "IMAP4REV2"} & connection.capabilities)
+        self.has_uid_expunge = bool({"UIDPLUS", "IMAP4REV2"} & connection.capabilities)
+
+    def flags(self, uids: Collection[int]) -> dict[int, tuple[str, ...]]:
+        """Of those that exist."""
+        if not uids:
+            return {}
+        reply = _accepted(self.connection.ask(f"UID FETCH {uid_set(uids)} (UID FLAGS)"))
+        listed = (response.items() for response in reply.of("FETCH", "UIDFETCH"))
+        return {uid: flags_of(items) for items in listed if (uid := as_number(items.get("UID")) or 0) in uids}
+
+    def set_flag(self, uids: Collection[int], flag: str, *, on: bool) -> None:
+        _accepted(self.connection.ask(f"UID STORE {uid_set(uids)} {'+' if on else '-'}FLAGS.SILENT ({flag})"))
+
+    def create(self, name: str) -> None:
+        """Some servers allow folders only below INBOX."""
+        for place in (name, f"INBOX/{name}"):
+            mailbox = self.connection.mailbox(place)
+            if (reply := self.connection.ask(f"CREATE {mailbox}")).ok:
+                self.connection.ask(f"SUBSCRIBE {mailbox}")  # else many mail programs would not show it
+                return
+            if reply.end.code[0] in (*_PASSING, "ALREADYEXISTS"):
+                break
+        _accepted(reply)
+
+    def floor(self, name: str) -> str:
+        """The lowest key that a message which comes into this folder from now on can have."""
+        reply = _accepted(self.connection.ask(f"STATUS {self.connection.mailbox(name)} (UIDVALIDITY UIDNEXT)"))
+        items = next((response.items() for response in reply.of("STATUS")), {})
+        return key_of(as_number(items.get("UIDVALIDITY")) or 0, as_number(items.get("UIDNEXT")) or 1)
+
+    def file(self, uids: Collection[int], name: str, *, move: bool) -> dict[int, str]:
+        """MOVE (RFC 6851) or COPY. Returns the new keys, as far as the server tells them (RFC 4315 3)."""
+        command = f"UID {'MOVE' if move else 'COPY'} {uid_set(uids)} {self.connection.mailbox(name)}"
+        reply = _accepted(self.connection.ask(command))
+        keys: dict[int, str] = {}
+        for response in (*reply.of("OK"), reply.end):
+            match response.code:
+                case ["COPYUID", validity, sources, targets] if as_number(validity):
+                    old, new = _uids(sources, len(uids)), _uids(targets, len(uids))
+                    if len(old) == len(new) and set(old) <= set(uids):
+                        keys.update(zip(old, (key_of(int(validity), uid) for uid in new), strict=True))
+        return keys
+
+    def remove(self, uids: Collection[int]) -> None:
+        """Only for messages whose copies are known to lie in their destination."""
+        self.set_flag(uids, DELETED, on=True)
+        if not self.connection.ask(f"UID EXPUNGE {uid_set(uids)}").ok:
+            self.set_flag(uids, DELETED, on=False)
+
+    def append_draft(self, name: str, raw: bytes) -> None:
+        command = f"APPEND {self.connection.mailbox(name)} ({' '.join(DRAFT_FLAGS)}) {{{len(raw)}}}"
+        _accepted(self.connection.ask(command, raw))
+
+    def newcomers(self, name: str, floor: str, identify: Callable[[bytes], str]) -> Newcomers:
+        """This leaves `name` as the open folder."""
+        opened, (validity, first) = self.connection.open(name), split_key(floor)
+        renumbered = opened.validity != validity
+        first = 1 if renumbered else first
+        keys: dict[str, list[str]] = {}
+        seen = set()
+        if opened.exists != 0 and opened.next_uid != first:
+            for uid, raw in self._bodies(f"{first}:*"):
+                if uid >= first and uid not in seen:  # RFC 9051 6.4.9: `n:*` always takes in the last message
+                    seen.add(uid)
+                    keys.setdefault(identify(raw), []).append(key_of(opened.validity, uid))
+        return Newcomers(keys, not renumbered and opened.next_uid == first + len(seen))
+
+    def body(self, uid: int) -> bytes | None:
+        return dict(self._bodies(str(uid))).get(uid)
+
+    def _bodies(self, uids: str) -> Iterator[tuple[int, bytes]]:
+        for end, response in self.connection.stream([f"UID FETCH {uids} (UID BODY.PEEK[])"]):
+            if end is not None:
+                if response.kind != "OK":
+                    raise BusyError("the server refused FETCH")
+            elif response.kind in ("FETCH", "UIDFETCH"):
+                items = response.items()
+                if (uid := as_number(items.get("UID"))) and isinstance(raw := items.get("BODY[]"), bytes):
+                    yield uid, raw
+
+
+def _accepted(reply: Reply) -> Reply:
+    code = reply.end.code[0]
+    if not reply.ok and code in _PASSING:
+        raise BusyError(f"the server cannot carry out {reply.verb} just now ({code})")
+    if not reply.ok and code == "OVERQUOTA" and reply.verb in ("COPY", "MOVE", "APPEND", "CREATE"):
+        raise RefusedError("the mailbox is full (OVERQUOTA)")  # which is no reason to stop fetching
+    return reply.check()
+
+
+def _uids(listed: str, most: int) -> list[int]:
+    """`4,9:7` is 4, 7, 8 and 9 (RFC 4315 4). Nothing if it cannot be read, or holds more than `most`."""
+    found: list[int] = []
+    for part in listed.split(","):
+        ends = sorted(as_number(end) or 0 for end in part.split(":"))
+        if not ends[0] or len(found) + ends[-1] - ends[0] >= most:
+            return []
+        found += range(ends[0], ends[-1] + 1)
+    return found

@@ -1,0 +1,57 @@
+"""How far each account, and each of its folders, has been synced."""
+
+from typing import NamedTuple
+
+from postkeep.store.database import Session
+
+
+class AccountState(NamedTuple):
+    account: str
+    synced_at: int | None = None
+    error: str | None = None
+    refused: int = 0
+    failures: int = 0
+    retry_at: float = 0
+
+
+class FolderState(NamedTuple):
+    folder: int
+    address: str
+    since: str
+    checkpoint: str | None = None
+    horizon: str | None = None
+    fresh_since: int | None = None  # mail received after this is new, though it lies before the horizon
+    pending: int = 0
+
+
+def account(db: Session, name: str) -> AccountState:
+    row = db.row(f"SELECT {', '.join(AccountState._fields)} FROM account_states WHERE account = ?", name)
+    return AccountState(*row) if row else AccountState(name)
+
+
+def put_account(db: Session, state: AccountState) -> None:
+    db.run("DELETE FROM account_states WHERE account = ?", state.account)
+    db.run("INSERT INTO account_states VALUES (?, ?, ?, ?, ?, ?)", *state)
+
+
+def forgive(db: Session, name: str) -> None:
+    """Drop an account's error, and the wait that came with it."""
+    db.run("UPDATE account_states SET error = NULL, refused = 0, failures = 0, retry_at = 0 WHERE account = ?", name)
+
+
+def of_folders(db: Session, name: str) -> dict[str, FolderState]:
+    """By folder name."""
+    columns = ", ".join(f"c.{field}" for field in FolderState._fields)
+    rows = db.rows(
+        f"SELECT f.name, {columns} FROM checkpoints c JOIN folders f ON f.id = c.folder WHERE f.account = ?", name
+    )
+    return {row[0]: FolderState(*row[1:]) for row in rows}
+
+
+def put_folder(db: Session, state: FolderState) -> None:
+    drop_folder(db, state.folder)
+    db.run("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", *state)
+
+
+def drop_folder(db: Session, folder: int) -> None:
+    db.run("DELETE FROM checkpoints WHERE folder = ?", folder)

@@ -1,0 +1,121 @@
+"""Keeping the occurrences that came from a server in step with it.
+
+Promise: mail deleted on the server is kept, and marked gone. An occurrence is dropped only when its message lies
+elsewhere on the same server, which is what a move, or a new UIDVALIDITY, looks like from here.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from postkeep.store import occurrences, state
+from postkeep.store.database import Session
+from postkeep.store.occurrences import Occurrence
+
+_LIVE = "gone = 0 AND source_type = 'mail'"
+
+
+class Held(NamedTuple):
+    id: int
+    message: int
+    raw: int
+    flags: str
+
+
+def live(db: Session, folder: int, keys: list[str] | None = None) -> dict[str, Held]:
+    """What the store believes to be in a server's folder, by key: all of it, or as far as it is among `keys`."""
+    clause, values = ("", ()) if keys is None else (" AND key IN ?", (keys,))
+    rows = db.rows(
+        f"SELECT key, id, message, raw, flags FROM occurrences WHERE folder = ? AND {_LIVE}{clause}", folder, *values
+    )
+    return {row[0]: Held._make(row[1:]) for row in rows}
+
+
+def set_flags(db: Session, changes: Sequence[tuple[Held, str]]) -> None:
+    db.run_many("UPDATE occurrences SET flags = ? WHERE id = ?", [(flags, held.id) for held, flags in changes])
+    state.log(db, "placed", (held.message for held, _ in changes))
+
+
+def mark_gone(db: Session, gone: Sequence[Held]) -> None:
+    """The key stays. Should the server list it again, its mail is fetched again."""
+    db.run("UPDATE occurrences SET gone = 1 WHERE id IN ?", [held.id for held in gone])
+    state.log(db, "placed", (held.message for held in gone))
+
+
+def unsettle(db: Session, account: str) -> None:
+    db.run("INSERT INTO unsettled VALUES (?) ON CONFLICT DO NOTHING", account)
+
+
+def is_unsettled(db: Session, account: str) -> bool:
+    return db.row("SELECT 1 FROM unsettled WHERE account = ?", account) is not None
+
+
+def settle_moves(db: Session, account: str) -> None:
+    moved = db.rows(
+        "SELECT o.id, o.message, o.folder, "
+        "EXISTS (SELECT 1 FROM occurrences here "
+        "WHERE here.message = o.message AND here.folder = o.folder AND here.gone = 0) "
+        "FROM occurrences o JOIN folders f ON f.id = o.folder "
+        "WHERE o.gone = 1 AND o.source_type = 'mail' AND f.account = ? AND EXISTS ("
+        "SELECT 1 FROM occurrences there JOIN folders t ON t.id = there.folder "
+        "WHERE there.message = o.message AND there.gone = 0 AND there.source_type = 'mail' AND t.account = f.account)",
+        account,
+    )
+    db.run("DELETE FROM occurrences WHERE id IN ?", [row[0] for row in moved])
+    db.run_many(
+        "INSERT INTO departures VALUES (?, ?, ?) ON CONFLICT (message, folder) "
+        "DO UPDATE SET left_at = excluded.left_at",
+        [(message, folder, int(time.time())) for _, message, folder, renumbered in moved if not renumbered],
+    )
+    db.run("DELETE FROM unsettled WHERE account = ?", account)
+    state.log(db, "placed", (row[1] for row in moved))
+
+
+def copies(db: Session, account: str, gmail_ids: list[str]) -> dict[str, tuple[int, bool]]:
+    """For each id that the account or an imported mbox holds: a raw, and whether it is the account's own."""
+    rows = db.rows(
+        "SELECT o.message_key, o.raw, f.account, o.protocol FROM occurrences o JOIN folders f ON f.id = o.folder "
+        "WHERE o.message_key IN ? AND o.message_key IS NOT NULL AND o.protocol IN ('mbox', 'IMAP', 'IMAPS')",
+        gmail_ids,
+    )
+    imported = {key: (raw, False) for key, raw, _, protocol in rows if protocol == "mbox"}
+    return imported | {key: (raw, True) for key, raw, holder, _ in rows if holder == account}
+
+
+def problems_in(db: Session, account: str, folder: str) -> dict[str, str]:
+    """Their kinds, by key."""
+    return dict(db.rows("SELECT key, kind FROM problems WHERE account = ? AND folder = ?", account, folder))
+
+
+def folders_with_failures(db: Session, account: str) -> set[str]:
+    return set(db.column("SELECT DISTINCT folder FROM problems WHERE account = ? AND kind = 'failed'", account))
+
+
+def move_problems(db: Session, account: str, old: str, new: str) -> None:
+    db.run("DELETE FROM problems WHERE account = ? AND folder = ?", account, new)
+    db.run("UPDATE problems SET folder = ? WHERE account = ? AND folder = ?", new, account, old)
+
+
+def note_damage(db: Session, damaged: Sequence[tuple[int, int]]) -> None:
+    """Replace the list of damaged copies, each a message and a raw."""
+    db.run("DELETE FROM damage")
+    db.insert("damage", "message, raw", damaged)
+
+
+def damaged_messages(db: Session) -> list[int]:
+    return db.column("SELECT DISTINCT message FROM damage")
+
+
+def damaged_on_server(db: Session, account: str) -> list[Occurrence]:
+    """The occurrences from which a damaged raw might be fetched again."""
+    return occurrences.select(
+        db,
+        f"message IN ? AND raw IN (SELECT raw FROM damage) AND {_LIVE} "
+        "AND folder IN (SELECT id FROM folders WHERE account = ?)",
+        damaged_messages(db),
+        account,
+    )
+
+
+def clear_damage(db: Session, message: int, raw: int) -> None:
+    db.run("DELETE FROM damage WHERE message = ? AND raw = ?", message, raw)

@@ -1,0 +1,42 @@
+"""The store-wide jobs that the supervisor keeps going, apart from any account."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from postkeep import upkeep
+from postkeep.engine import Engine
+from postkeep.sync.run import backoff, explained
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[Engine], int]  # does a bounded amount, and returns how much that was
+
+
+def _follow_log(engine: Engine) -> int:
+    engine.index.catch_up(wait=False)
+    return 0
+
+
+# Each has a thread, so that a slow one holds up no other. The number is the pause, in seconds, when it has no work.
+JOBS: dict[str, tuple[Job, float]] = {
+    "index": (_follow_log, 0.5),
+    "backfill": (upkeep.backfill_batch, 2),
+}
+
+
+def repeat(name: str, work: Callable[[], object], pause: float, stop: threading.Event) -> None:
+    """Call `work` until told to stop: at once while it returns something true, and after a failure with backoff."""
+    failures = 0
+    while not stop.is_set():
+        began = time.monotonic()
+        try:
+            wait, failures = (0 if work() else pause), 0
+        except Exception as error:
+            if stop.is_set():
+                return
+            failures = 1 if time.monotonic() > began + 600 else failures + 1
+            wait = backoff(error, failures)
+            log.warning("%s: %s (next try in %.0f s)", name, explained(error), wait)
+        stop.wait(wait)

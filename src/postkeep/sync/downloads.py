@@ -1,0 +1,62 @@
+"""Getting the bytes of listed messages, from the store where it has them already, and else from the server."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from postkeep.errors import NotFoundError
+from postkeep.ingest.identity import message_key
+from postkeep.model import Folder, Problem, SourceDescriptor
+from postkeep.sources.consumer import Consumer, Endpoint, Entry
+from postkeep.store import blobs, messages, mirroring, raws
+from postkeep.store.database import Database
+
+_SAMPLES = 5
+_TAKEOUT_HEADERS = re.compile(rb"(?:X-(?:GM-|Gmail-Labels).*\n(?:[ \t].*\n)*)*", re.IGNORECASE)
+
+
+class Downloads:
+    """They come from the folder that the consumer listed last."""
+
+    def __init__(self, store: Database, endpoint: Endpoint, consumer: Consumer) -> None:
+        self.store, self.endpoint, self.consumer = store, endpoint, consumer
+
+    def obtain(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
+        """One item for each entry."""
+        self.consumer.inspect(entries)
+        shared = [entry.message_key for entry in entries if entry.shared and entry.message_key]
+        with self.store.read() as db:
+            copies = mirroring.copies(db, self.endpoint.name, shared) if shared else {}
+        remote = []
+        for entry in entries:
+            copy = copies.get(entry.message_key or "")
+            if copy and (raw := self._stored(entry, *copy)):
+                yield self.endpoint.describe(folder, entry, raw)
+            elif entry.size > self.endpoint.max_bytes:
+                yield self.endpoint.too_large(folder, entry)
+            else:
+                remote.append(entry)
+        yield from self.consumer.fetch(folder, remote)
+
+    def _stored(self, entry: Entry, raw: int, own: bool) -> bytes | None:
+        with suppress(blobs.DamagedError, NotFoundError), self.store.read() as db:
+            content = raws.read(db, raw)
+            # An id is unique only within its mailbox, so one from another account needs the size as a second witness.
+            return content if own or _has_size(content, entry.size) else None
+        return None
+
+    def sample(self, folder: Folder, entries: Sequence[Entry]) -> dict[str, int | None]:
+        """For a few entries from end to end, by key: the stored message that each really is, if any."""
+        picks = {index * (len(entries) - 1) // (_SAMPLES - 1) for index in range(_SAMPLES)} if entries else set()
+        items = self.obtain(folder, [entries[index] for index in sorted(picks)])
+        public = {item.key: message_key(item.raw) for item in items if isinstance(item, SourceDescriptor) and item.key}
+        with self.store.read() as db:
+            known = messages.ids_by_key(db, list(public.values()))
+        return {key: known.get(public_id) for key, public_id in public.items()}
+
+
+def _has_size(takeout: bytes, size: int) -> bool:
+    """Whether this is about `size` bytes long as Gmail sends it: without Takeout's headers, and with any line ends."""
+    raw = _TAKEOUT_HEADERS.sub(b"", takeout, count=1) if takeout[:2].upper() == b"X-" else takeout
+    lengths = (len(raw), len(raw) + raw.count(b"\n") - raw.count(b"\r\n"))
+    return any(abs(length - size) <= 4 + size // 100 for length in lengths)

@@ -1,0 +1,163 @@
+"""The fetch step: one connection, folder after folder, for a bounded time.
+
+A dropped connection is made again for as long as that brings mail. A message on which the connection always drops is
+found by fetching singly, listed as failed, and so kept from blocking older mail.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from postkeep.model import Folder, Problem, SourceDescriptor
+from postkeep.sources.consumer import ConnectionLostError, Endpoint, Entry, RefusedError
+from postkeep.sources.endpoints import open_consumer
+from postkeep.store import checkpoints, mirroring
+from postkeep.sync import layout
+from postkeep.sync.context import Run
+from postkeep.sync.downloads import Downloads
+from postkeep.sync.folder import FolderSync, usable_checkpoint
+
+PASS_SECONDS = 20  # of downloading, after which other steps and other accounts get their turn
+PASS_LISTINGS = 10  # or this many times what the listing took, since the next pass has to repeat that
+_INDEX_SECONDS = 3  # how far search may lag behind
+_CHUNKS = (1000, 8000)  # entries inspected at a time: few at first, so that mail flows at once
+_MAX_STALLS = 5  # connections in a row that drop without bringing anything
+_SINGLY = 200
+
+
+class Fetch:
+    def __init__(self, run: Run, endpoint: Endpoint) -> None:
+        self._run, self._endpoint, self._store = run, endpoint, run.engine.store
+        self._tried: dict[str, set[str]] = defaultdict(set)  # by folder: what has failed in this run
+        self._finished: set[str] = set()
+        self._signed_in = False
+        self._stalls = self._singly = self._received = 0
+        self._drops: Counter[tuple[str, str]] = Counter()
+        self._seconds_left = 0.0
+
+    def step(self) -> bool:
+        """Whether more is left."""
+        began, received = int(time.time()), self._received
+        try:
+            # The slot is taken after signing in, so that a server which never answers holds none.
+            with closing(open_consumer(self._endpoint)) as consumer, self._run.slot():
+                self._signed_in = True
+                more = self._pass(Downloads(self._store, self._endpoint, consumer))
+        except ConnectionLostError:
+            self._stalls = 0 if self._received > received else self._stalls + 1
+            # Some servers hang up on a wrong password, which must not be tried again.
+            if not self._signed_in or self._stalls >= _MAX_STALLS:
+                raise
+            self._singly = _SINGLY if self._stalls else self._singly
+            self._run.stop.wait(0.1 * self._stalls**2)
+            return True
+        if not more:
+            self._settle()
+            self._run.synced_at = began
+        return more
+
+    def _settle(self) -> None:
+        with self._store.read() as db:
+            unsettled = mirroring.is_unsettled(db, self._endpoint.name)
+        if unsettled:
+            with self._store.write() as db:
+                mirroring.settle_moves(db, self._endpoint.name)
+
+    def _pass(self, downloads: Downloads) -> bool:
+        run, endpoint = self._run, self._endpoint
+        wanted = layout.align(downloads)
+        with self._store.read() as db:
+            saved = checkpoints.of_folders(db, endpoint.name)
+            doubted = mirroring.folders_with_failures(db, endpoint.name) if run.retry_failed else set()
+        trusted = {
+            folder.name: checkpoint
+            for folder in wanted
+            if (checkpoint := usable_checkpoint(endpoint, saved.get(folder.name)))
+            and (folder.name in self._finished or not (run.full or folder.name in doubted))
+        }
+        unchanged = downloads.consumer.unchanged(trusted)
+        self._seconds_left = PASS_SECONDS
+        for folder, folder_id in wanted.items():
+            run.check_stop()
+            if folder.name in unchanged:
+                continue
+            began = time.monotonic()
+            try:
+                sync = FolderSync(downloads, folder, folder_id, saved.get(folder.name), trusted.get(folder.name))
+            except RefusedError as error:
+                self._report(folder, f"{error}: mend that on the server, or exclude the folder")
+                continue
+            pending = sync.reconcile(retry_failed=run.retry_failed, tried=self._tried[folder.name])
+            if sync.listing.out_of_reach:
+                self._report(folder, sync.listing.out_of_reach)
+            if pending and not self._download(downloads, sync, pending, time.monotonic() - began):
+                return True
+            sync.finish()
+            self._finished.add(folder.name)
+        return False
+
+    def _report(self, folder: Folder, reason: str) -> None:
+        if layout.WHOLE_FOLDER not in self._tried[folder.name]:
+            self._tried[folder.name].add(layout.WHOLE_FOLDER)
+            gateway = self._run.engine.gateway()
+            gateway.ingest([Problem("failed", self._endpoint.name, folder.name, layout.WHOLE_FOLDER, reason)])
+            self._run.tally.add(gateway.tally)
+
+    def _download(self, downloads: Downloads, sync: FolderSync, pending: list[Entry], listing_seconds: float) -> bool:
+        """Whether all of it got done in time."""
+        run, gateway = self._run, self._run.engine.gateway()
+        began = indexed = time.monotonic()
+        deadline = began + max(self._seconds_left, PASS_LISTINGS * listing_seconds)
+
+        def stream() -> Iterator[SourceDescriptor | Problem]:
+            fresh_since = sync.state.fresh_since
+            for count, item in enumerate(self._items(downloads, sync.folder, pending), 1):
+                if isinstance(item, Problem):
+                    self._tried[item.folder].add(item.key)
+                    yield item
+                else:
+                    self._received += 1
+                    is_late = fresh_since is not None and (item.received or 0) > fresh_since
+                    yield replace(item, arrived=True) if is_late else item
+                run.check_stop()
+                if count < len(pending) and time.monotonic() > deadline:
+                    return
+
+        def committed() -> None:
+            nonlocal indexed
+            run.progress(run.account, run.tally.seen + gateway.tally.seen, run.tally.seen + len(pending))
+            if time.monotonic() > indexed + _INDEX_SECONDS:
+                sync.note_pending(len(pending) - gateway.tally.seen)
+                run.engine.index.catch_up(wait=False)
+                indexed = time.monotonic()
+
+        try:
+            gateway.ingest(stream(), committed)
+        finally:
+            run.tally.add(gateway.tally)
+            self._seconds_left -= time.monotonic() - began
+            if gateway.tally.seen < len(pending):
+                sync.note_pending(len(pending) - gateway.tally.seen)
+        return gateway.tally.seen == len(pending)
+
+    def _items(
+        self, downloads: Downloads, folder: Folder, pending: Sequence[Entry]
+    ) -> Iterator[SourceDescriptor | Problem]:
+        start = 0
+        while start < len(pending) and self._singly:
+            entry = pending[start]
+            try:
+                yield from downloads.obtain(folder, [entry])
+            except ConnectionLostError:
+                self._drops[folder.name, entry.key] += 1
+                if self._drops[folder.name, entry.key] > 1:
+                    yield self._endpoint.failure(folder, entry, "the server drops the connection on it")
+                raise
+            start, self._singly = start + 1, self._singly - 1
+        size, later_size = _CHUNKS
+        while start < len(pending):
+            yield from downloads.obtain(folder, pending[start : start + size])
+            start, size = start + size, later_size

@@ -1,0 +1,125 @@
+"""Bringing one folder's record in step with its listing.
+
+Promise: mail commits before its checkpoint. What is pending is the server's keys minus the recorded ones. The
+checkpoint is taken away before any of that is fetched and comes back only when none remains, so a run that ends at any
+instant leaves a folder that the next one lists in full. Mail is marked gone only from a complete listing.
+"""
+
+from collections.abc import Collection
+
+from postkeep.model import Folder
+from postkeep.sources.consumer import Endpoint, Entry
+from postkeep.store import blobs, checkpoints, mirroring, occurrences, problems, raws
+from postkeep.store.checkpoints import FolderState
+from postkeep.store.database import Session
+from postkeep.sync import layout
+from postkeep.sync.downloads import Downloads
+
+
+def blank_state(endpoint: Endpoint, folder: int) -> FolderState:
+    server, since = endpoint.account.server, endpoint.account.since
+    return FolderState(folder, f"{server.scheme}://{server.user}@{server.host}:{server.port}", str(since or ""))
+
+
+def usable_checkpoint(endpoint: Endpoint, saved: FolderState | None) -> str | None:
+    """A checkpoint holds only for the mailbox, and the `since`, under which it was made."""
+    if saved is None:
+        return None
+    now = blank_state(endpoint, saved.folder)
+    return saved.checkpoint if (saved.address, saved.since) == (now.address, now.since) else None
+
+
+class FolderSync:
+    """Making one lists the folder. Then call `reconcile`, store what it returns, and call `finish`."""
+
+    def __init__(
+        self, downloads: Downloads, folder: Folder, folder_id: int, saved: FolderState | None, checkpoint: str | None
+    ) -> None:
+        self._downloads, self._store, self._account = downloads, downloads.store, downloads.endpoint.name
+        self.folder, self._saved = folder, saved
+        self.state = blank_state(downloads.endpoint, folder_id)
+        self.listing = downloads.consumer.listing(folder, checkpoint, saved and saved.horizon)
+        if saved and saved.address != self.state.address and not self._keys_still_hold():
+            with self._store.write() as db:
+                layout.empty(db, self._account, folder_id, folder.name)
+                checkpoints.drop_folder(db, folder_id)
+            self._saved = saved = None
+            self.listing = downloads.consumer.listing(folder, None, None)
+        fresh_since = saved and saved.fresh_since
+        if saved is None or saved.horizon != self.listing.horizon:
+            # A folder that is new here, or renumbered, may still hold mail that came since the account's last sync.
+            with self._store.read() as db:
+                fresh_since = checkpoints.account(db, self._account).synced_at
+        self.state = self.state._replace(horizon=self.listing.horizon, fresh_since=fresh_since)
+
+    def _keys_still_hold(self) -> bool:
+        """Another mailbox can give the same keys to other mail, which would then never be fetched."""
+        with self._store.read() as db:
+            held = mirroring.live(db, self.state.folder)
+        sample = self._downloads.sample(self.folder, [entry for entry in self.listing.entries if entry.key in held])
+        return bool(sample) and all(held[key].message == message for key, message in sample.items())
+
+    def reconcile(self, *, retry_failed: bool, tried: Collection[str]) -> list[Entry]:
+        """Record flags and deletions, and return what is to be fetched: newest first, and earlier failures last."""
+        entries, complete = self.listing.entries, self.listing.complete
+        with self._store.read() as db:
+            held = mirroring.live(db, self.state.folder, None if complete else [entry.key for entry in entries])
+            troubles = layout.server_problems(db, self._account, self.folder.name)
+        new, again, reflagged = [], [], []
+        for entry in entries:
+            if known := held.pop(entry.key, None):
+                if known.flags != (flags := occurrences.join_flags(entry.flags)):
+                    reflagged.append((known, flags))
+            elif entry.wanted:
+                kind = troubles.pop(entry.key, None)
+                if kind is None:
+                    new.append(entry)
+                elif kind == "failed" and retry_failed and entry.key not in tried:
+                    again.append(entry)
+        pending, gone = new + again, list(held.values()) if complete else []
+        resolved = [key for key in troubles if complete or (key == layout.WHOLE_FOLDER and self.listing.checkpoint)]
+        self.state = self.state._replace(pending=len(pending)) if pending else self._finished()
+        if reflagged or gone or resolved or self.state != self._saved:
+            with self._store.write() as db:
+                mirroring.set_flags(db, reflagged)
+                mirroring.mark_gone(db, gone)
+                problems.clear(db, self._account, self.folder.name, resolved)
+                if gone or pending:
+                    mirroring.unsettle(db, self._account)
+                checkpoints.put_folder(db, self.state)
+        return pending
+
+    def note_pending(self, count: int) -> None:
+        with self._store.write() as db:
+            checkpoints.put_folder(db, self.state._replace(pending=count))
+
+    def finish(self) -> None:
+        """Call this only when all that was pending is durably stored, or listed as a problem."""
+        if self.state.pending:
+            self.state = self._finished()
+            self.note_pending(0)
+        if self._downloads.endpoint.account.delete_from_server:
+            self._release()
+
+    def _finished(self) -> FolderState:
+        final = self.listing.final_horizon
+        horizon = self.listing.horizon if final is None else final
+        return self.state._replace(checkpoint=self.listing.checkpoint, horizon=horizon, pending=0)
+
+    def _release(self) -> None:
+        """The server's copy goes only when the stored one has been read back and matches its hash."""
+        with self._store.read() as db:
+            held = mirroring.live(db, self.state.folder, [entry.key for entry in self.listing.entries])
+            safe = {key: each for key, each in held.items() if _is_sound(db, each.raw)}
+        if safe:
+            self._downloads.consumer.release(list(safe))
+            with self._store.write() as db:
+                mirroring.mark_gone(db, list(safe.values()))
+
+
+def _is_sound(db: Session, raw: int) -> bool:
+    try:
+        raws.read(db, raw)
+    except blobs.DamagedError:
+        return False
+    return True

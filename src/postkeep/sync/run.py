@@ -1,0 +1,139 @@
+"""One account's run: an ordered list of bounded steps, repeated until none has more to do.
+
+Promise: one run of an account is in flight at a time, in any process, since it holds the account's lease. A step that
+fails is left out of the rest of the run, and defers its account and nothing else.
+"""
+
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from postkeep import upkeep
+from postkeep.errors import LeaseLostError, PostkeepError, SignInError, SourceError
+from postkeep.sources.consumer import StoppedError, ThrottledError
+from postkeep.spam import steps as spam
+from postkeep.store import checkpoints
+from postkeep.sync import proof
+from postkeep.sync.context import Run
+from postkeep.sync.fetch import Fetch
+
+log = logging.getLogger(__name__)
+
+# The first wait and the longest, in seconds. Each failure in a row doubles it.
+_BACKOFF = (2, 300)
+_BACKOFF_THROTTLED = (30, 3600)
+_BACKOFF_REFUSED = (6 * 3600, 24 * 3600)  # unless the owner changes something: retries get accounts locked
+
+
+class Step(NamedTuple):
+    work: Callable[[], bool]  # does a bounded amount, and tells whether the run should go round again
+    online: bool = False  # it talks to the mail server
+    takes_slot: bool = True
+    when_idle: bool = False  # it waits for the round in which no earlier step has more
+
+
+def _steps(run: Run) -> list[Step]:
+    return [
+        Step(_mending(run), online=True),
+        Step(_fetching(run), online=True, takes_slot=False),
+        Step(lambda: spam.classify(run.engine, run.account, run.check_stop)),
+        Step(lambda: spam.walk_run(run.engine, run.account, run.progress)),
+        Step(lambda: _make_searchable(run)),
+        Step(lambda: spam.retrain(run.engine), when_idle=True),
+    ]
+
+
+def _fetching(run: Run) -> Callable[[], bool]:
+    fetch = Fetch(run, run.endpoint) if run.endpoint else None
+    more, fetched = False, time.monotonic()
+
+    def step() -> bool:
+        nonlocal more, fetched
+        overdue = time.monotonic() > fetched + run.engine.config.sync.interval  # other steps can take long
+        if fetch and (more or overdue or run.fetch_due.is_set()):
+            run.fetch_due.clear()
+            more, fetched = fetch.step(), time.monotonic()
+        return more
+
+    return step
+
+
+def _mending(run: Run) -> Callable[[], bool]:
+    due = run.retry_failed
+
+    def step() -> bool:
+        nonlocal due
+        if due and run.endpoint:
+            due = False
+            proof.mend(run.engine, run.endpoint)
+        return False
+
+    return step
+
+
+def _make_searchable(run: Run) -> bool:
+    if run.tally.seen:
+        upkeep.make_searchable(run.engine, run.progress)
+    return False
+
+
+def lease_name(account: str) -> str:
+    return f"account:{account}"
+
+
+def carry_out(run: Run) -> PostkeepError | None:
+    """Do the run, under a lease that the caller holds, and return its first error."""
+    steps, errors = _steps(run), []
+    more = True
+    while more:
+        more = False
+        for step in list(steps):
+            if step not in steps or (step.when_idle and more):
+                continue
+            try:
+                with run.slot() if step.takes_slot else nullcontext():
+                    run.check_stop()
+                    more |= step.work()
+            except (StoppedError, LeaseLostError):
+                raise
+            except Exception as error:
+                errors.append(explained(error))
+                # A server that failed one step is spared the others, and a password is never tried twice.
+                offline = isinstance(error, SourceError)
+                steps = [other for other in steps if other is not step and not (offline and other.online)]
+    return next(iter(errors), None)
+
+
+def record(run: Run, error: PostkeepError | None) -> None:
+    """Keep how the run ended, for `status` and for every supervisor of this store."""
+    with run.engine.store.read() as db:
+        before = checkpoints.account(db, run.account)
+    state = checkpoints.AccountState(run.account, run.synced_at or before.synced_at)
+    if error:
+        failures = 1 if run.tally.seen > len(run.tally.problems) else before.failures + 1
+        refused, retry_at = int(isinstance(error, SignInError)), time.time() + backoff(error, failures)
+        state = state._replace(error=str(error), refused=refused, failures=failures, retry_at=retry_at)
+    if state != before:
+        with run.engine.store.write() as db:
+            checkpoints.put_account(db, state)
+
+
+def backoff(error: Exception, failures: int) -> float:
+    """Seconds to wait, with jitter, so that accounts which failed together do not come back together."""
+    if isinstance(error, SignInError):
+        first, longest = _BACKOFF_REFUSED
+    else:
+        first, longest = _BACKOFF_THROTTLED if isinstance(error, ThrottledError) else _BACKOFF
+    return min(longest, first << min(failures - 1, 20)) * random.uniform(0.5, 1)
+
+
+def explained(error: Exception) -> PostkeepError:
+    """An error that is safe to show. Another library's own words could quote mail."""
+    if isinstance(error, PostkeepError):
+        return error
+    log.debug("unexpected error", exc_info=(type(error), type(error).__new__(type(error)), error.__traceback__))
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else f"an unexpected {type(error).__name__}"
+    return PostkeepError(f"the work was stopped by {cause}; nothing stored is lost")

@@ -1,0 +1,21 @@
+from contextlib import ExitStack
+
+import pytest
+import tomlkit
+
+
+@pytest.fixture
+def accounts(configure):
+    """Write the configuration: each keyword is an account, and `sections` holds any other tables."""
+
+    def write(sections=None, **tables):
+        configure(tomlkit.dumps({"accounts": tables, **(sections or {})}))
+
+    return write
+
+
+@pytest.fixture
+def start():
+    """Enter a server, which ends with the test."""
+    with ExitStack() as stack:
+        yield stack.enter_context

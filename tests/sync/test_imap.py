@@ -1,0 +1,226 @@
+"""Following a real IMAP server as its owner changes it."""
+
+import datetime
+import random
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from support.dovecot import Dovecot
+from support.loopback import Proxy
+from support.postgresql import on_both_databases
+from support.syncing import counts, hits, note, notes, placed, subjects, synced
+
+from postkeep import Scope
+from postkeep.store import sqlite
+
+WITHOUT_CONDSTORE = "IMAP4rev1 UIDPLUS MOVE"
+
+
+@pytest.fixture(scope="module", params=[None, WITHOUT_CONDSTORE], ids=["CONDSTORE", "no CONDSTORE"])
+def plain_server(request):
+    with Dovecot(tls=False, capabilities=request.param) as server:
+        yield server
+
+
+@pytest.fixture
+def watched(plain_server, accounts, start):
+    """A mailbox behind a proxy that can read the commands."""
+    mailbox = plain_server.mailbox()
+    mailbox.proxy = start(Proxy(plain_server.ports["imap"]))
+    accounts(work=mailbox.account("imap", mailbox.proxy.port, allow_plaintext=True))
+    return mailbox
+
+
+def arrivals(home):
+    with closing(sqlite3.connect(home / sqlite.FILE_NAME)) as db:
+        rows = db.execute("SELECT f.name, o.key FROM occurrences o JOIN folders f ON f.id = o.folder WHERE arrived")
+        return sorted((name, int(key.split(":")[1])) for name, key in rows)
+
+
+@on_both_databases
+def test_flags_moves_and_deletions_are_followed_and_no_mail_is_lost(keep, watched):
+    watched.add(note("read"), note("moved"), note("deleted"), note("tagged"))
+    assert synced(keep) == {"stored": 4}
+    watched.set_flags(1, "\\Seen", "\\Flagged")
+    watched.set_flags(4, "Tax")
+    assert synced(keep) == {}
+    watched.move(2, "Trash")
+    watched.delete(3)
+    watched.add(note("new"))
+    assert synced(keep) == {"stored": 1, "duplicate": 1}
+    assert placed(keep) == {
+        "read": ["INBOX \\Flagged \\Seen"],
+        "tagged": ["INBOX Tax"],
+        "moved": ["Trash"],
+        "deleted": ["INBOX (gone)"],
+        "new": ["INBOX"],
+    }
+    assert subjects(keep, "is:gone") == ["deleted"] and subjects(keep, "is:flagged") == ["read"]
+    assert keep.count("moved")["count"] == 0
+    assert keep.verify(remote=True)["ok"]
+
+
+def test_a_sync_with_nothing_new_asks_about_no_message(keep, watched):
+    watched.add(*notes(20), flags=["\\Seen"])
+    watched.add(note("filed"), folder="Work")
+    synced(keep)
+    watched.proxy.sent.clear()
+    assert synced(keep) == {}
+    assert b"LIST" in watched.proxy.sent and b"FETCH" not in watched.proxy.sent
+
+
+def test_one_new_message_costs_no_listing_of_its_folder(keep, watched):
+    watched.fill(notes(300))
+    synced(keep)
+    watched.add(note("new"))
+    watched.proxy.sent.clear()
+    assert synced(keep) == {"stored": 1}
+    assert b"FETCH 1:* (UID FLAGS)\r\n" not in watched.proxy.sent and watched.proxy.sent.count(b"BODY.PEEK[]") == 1
+
+
+def test_after_any_series_of_changes_the_store_mirrors_the_server(keep, watched):
+    dice, folders, every = random.Random(7), ["INBOX", "Work", "Junk"], set()
+    watched.create("Work", "Junk")
+    for turn in range(14):
+        for change in range(dice.randint(1, 3)):
+            folder = dice.choice(folders)
+            uids = list(watched.flags(folder))
+            action = dice.choice(["add", "add", "flag", "move", "delete"]) if uids else "add"
+            if action == "add":
+                watched.add(note(f"m{turn}x{change}"), folder=folder)
+            elif action == "flag":
+                flags = dice.sample(["\\Seen", "\\Answered", "Tax"], dice.randint(0, 2))
+                watched.set_flags(dice.choice(uids), *flags, folder=folder)
+            elif action == "move":
+                watched.move(dice.choice(uids), dice.choice([each for each in folders if each != folder]), folder)
+            else:
+                watched.delete(dice.choice(uids), folder)
+        synced(keep)
+        expected = {}
+        for folder in folders:
+            flags = watched.flags(folder)
+            for uid, raw in watched.messages(folder).items():
+                subject = raw.split(b"Subject: ")[1].split()[0].decode()
+                expected[subject] = [" ".join([folder, *sorted(flags[uid])])]
+        every |= set(expected)
+        stored = placed(keep)
+        assert {subject: places for subject, places in stored.items() if "(gone)" not in places[0]} == expected
+        assert set(stored) == every
+
+
+def test_the_newest_mail_is_asked_for_first_and_the_inbox_before_other_folders(keep, watched):
+    watched.add(note("old"), folder="Archive")
+    watched.fill(notes(450))
+    synced(keep)
+    asked = [line.split()[3] for line in watched.proxy.sent.splitlines() if b"BODY.PEEK" in line]
+    assert asked == [b"251:450", b"51:250", b"1:50", b"1"]
+
+
+def test_names_are_decoded_and_roles_come_from_special_use_names_or_the_owner(keep, accounts, start):
+    special = "namespace inbox {\n mailbox Outgoing {\n special_use = \\Sent\n }\n}"
+    mailbox = start(Dovecot(separator=".", extra=special)).mailbox()
+    for folder in ("Outgoing", "Entw&APw-rfe", "Work.R&-D [2024", "Rubbish"):
+        mailbox.add(note(folder[:4]), folder=folder)
+    accounts(work=mailbox.account(roles={"Rubbish": "trash"}))
+    assert synced(keep) == {"stored": 4}
+    roles = {folder["name"]: folder["role"] for folder in keep.status()["accounts"][0]["folders"]}
+    assert roles == {
+        "INBOX": "inbox",
+        "Outgoing": "sent",
+        "Entwürfe": "drafts",
+        "Work/R&D [2024": None,
+        "Rubbish": "trash",
+    }
+
+
+def test_editing_include_exclude_and_since_loses_and_doubles_nothing(keep, accounts, mailbox):
+    mailbox.add(note("old"), received=1_500_000_000)
+    mailbox.add(note("recent"))
+    for folder in ("Work", "Work/Tax", "Workshop"):
+        mailbox.add(note(folder), folder=folder)
+    accounts(work=mailbox.account(include=["inbox", "Work"], exclude=["*/Tax"], since=datetime.date(2020, 1, 1)))
+    assert synced(keep) == {"stored": 2} and subjects(keep) == ["Work", "recent"]
+    assert keep.verify(remote=True)["ok"]
+    accounts(work=mailbox.account())
+    assert synced(keep) == {"stored": 3}
+    accounts(work=mailbox.account(include=["INBOX"], since=datetime.date(2021, 1, 1)))
+    assert synced(keep) == {} and len(subjects(keep)) == 5 and subjects(keep, "is:gone") == []
+
+
+@on_both_databases
+def test_a_renamed_folder_is_not_fetched_again_and_stays_hidden(keep, accounts, mailbox):
+    mailbox.add(*notes(8), folder="Private")
+    accounts(work=mailbox.account())
+    synced(keep)
+    mailbox.rename("Private", "Diary")
+    assert synced(keep) == {}
+    assert set(map(tuple, placed(keep).values())) == {("Diary",)}
+    assert (
+        keep.count()["count"] == 8 and keep.as_caller(Scope("agent", hidden_folders=("Private",))).count()["count"] == 0
+    )
+
+
+def test_mail_of_a_deleted_folder_is_kept_as_gone(keep, accounts, mailbox):
+    mailbox.add(note("kept"), folder="Old")
+    accounts(work=mailbox.account())
+    synced(keep)
+    with mailbox.client() as client:
+        client.delete("Old")
+    mailbox.add(note("other"), folder="Unrelated")
+    assert synced(keep) == {"stored": 1}
+    assert placed(keep) == {"kept": ["Old (gone)"], "other": ["Unrelated"]}
+
+
+def test_another_url_for_the_same_mailbox_fetches_nothing_again(keep, accounts, mailbox):
+    mailbox.add(*notes(8))
+    accounts(work=mailbox.account("imaps"))
+    synced(keep)
+    accounts(work=mailbox.account("imap"))
+    assert synced(keep) == {}
+    accounts(work=mailbox.account("pop3s"))
+    assert synced(keep) == {"duplicate": 8} and set(map(tuple, placed(keep).values())) == {("INBOX",)}
+
+
+def test_imported_mail_in_the_same_folder_is_not_marked_gone(keep, accounts, mailbox, add):
+    add(note("imported"), account="work")
+    mailbox.add(note("synced"))
+    accounts(work=mailbox.account())
+    synced(keep)
+    assert placed(keep) == {"imported": ["INBOX"], "synced": ["INBOX"]}
+
+
+def test_forgotten_mail_does_not_come_back(keep, accounts, mailbox):
+    mailbox.add(note("secretive"), note("other"))
+    accounts(work=mailbox.account())
+    synced(keep)
+    keep.forget("secretive")
+    assert synced(keep, full=True) == {} and keep.verify(remote=True)["ok"]
+    mailbox.move(1, "Archive")
+    assert synced(keep) == {"skipped": 1} and subjects(keep) == ["other"]
+
+
+def test_only_mail_that_comes_after_the_first_sync_has_arrived(keep, accounts, mailbox, home):
+    mailbox.add(note("backlog"))
+    mailbox.add(note("left out"), folder="Later", received=1_500_000_000)
+    accounts(work=mailbox.account(exclude=["Later"]))
+    synced(keep)
+    mailbox.add(note("new"))
+    mailbox.add(note("filtered"), folder="Invoices", received=time.time() + 5)
+    accounts(work=mailbox.account())
+    assert synced(keep) == {"stored": 3}
+    assert arrivals(home) == [("INBOX", 2), ("Invoices", 1)]
+
+
+@on_both_databases
+def test_an_oversized_message_is_listed_and_fetched_once_the_limit_allows(keep, accounts, mailbox):
+    mailbox.add(note("small"), note("large", "word " * 250_000))
+    accounts(work=mailbox.account(max_message_mb=1))
+    report = keep.sync()
+    assert counts(report) == {"stored": 1, "failed": 1} and not report["ok"] and not keep.status()["ok"]
+    assert "max_message_mb" in keep.problems()["problems"][0]["reason"]
+    assert len(keep.verify(remote=True)["missing"]) == 1
+    accounts(work=mailbox.account())
+    assert synced(keep) == {"stored": 1}
+    assert keep.problems()["problems"] == [] and keep.status()["ok"] and len(hits(keep)) == 2

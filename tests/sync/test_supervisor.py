@@ -1,0 +1,142 @@
+"""Unattended sync."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from support.dovecot import PASSWORD
+from support.loopback import Loopback, Proxy
+from support.postgresql import on_both_databases
+from support.programs import wait_until
+from support.scripted import Box, NoError, ScriptedImap
+from support.syncing import note, notes, placed, subjects
+
+from postkeep import Postkeep
+from postkeep.errors import SignInError, SourceError
+from postkeep.sources.consumer import ThrottledError
+from postkeep.sync.run import backoff
+from postkeep.sync.slots import Slots
+
+NO_POLLING = {"sync": {"interval": 3600}}
+QUICK = {"sync": {"interval": 0.05, "slots": 1}}
+
+
+def account_status(keep, name):
+    return next(account for account in keep.status()["accounts"] if account["name"] == name)
+
+
+@on_both_databases
+def test_idle_brings_new_mail_and_flags_without_polling(keep, accounts, mailbox):
+    accounts(NO_POLLING, work=mailbox.account())
+    with keep.supervising():
+        wait_until(lambda: account_status(keep, "work")["synced_at"])
+        for subject in ("one", "two"):
+            mailbox.add(note(subject))
+            wait_until(lambda subject=subject: subject in subjects(keep))
+        mailbox.set_flags(1, "\\Seen")
+        wait_until(lambda: placed(keep)["one"] == ["INBOX \\Seen"])
+
+
+def test_idle_comes_back_after_its_connection_dies(keep, accounts, mailbox, start):
+    proxy = start(Proxy(mailbox.server.ports["imaps"]))
+    accounts(NO_POLLING, work=mailbox.account("imaps", proxy.port))
+    with keep.supervising():
+        wait_until(lambda: proxy.connections >= 3)  # the first run, IDLE, and the run that IDLE asks for
+        proxy.drop_all()
+        mailbox.add(note("meanwhile"))
+        wait_until(lambda: subjects(keep))
+
+
+def test_with_one_account_hanging_and_one_refused_a_third_stays_fresh(keep, accounts, dovecot, start, tmp_path):
+    good, refused = dovecot.mailbox(), dovecot.mailbox()
+    refused.add(note("late"))
+    silent, counted = start(Loopback()), start(Proxy(dovecot.ports["imaps"]))
+    (password := tmp_path / "password").write_text("wrong")
+    accounts(
+        QUICK,
+        a_hanging=good.account("imap", silent.port),
+        b_refused=refused.account("imaps", counted.port, password_file=str(password)),
+        c_good=good.account(),
+    )
+    before = threading.active_count()
+    with keep.supervising():
+        wait_until(lambda: account_status(keep, "b_refused")["error"])
+        for subject in ("one", "two", "three"):
+            good.add(note(subject), folder="Polled")
+            wait_until(lambda subject=subject: subject in subjects(keep))
+        assert counted.connections == silent.connections == 1
+        assert not keep.status()["ok"] and not account_status(keep, "c_good")["failing"]
+        password.write_text(PASSWORD)
+        wait_until(lambda: "late" in subjects(keep) and keep.status()["ok"])
+    wait_until(lambda: threading.active_count() <= before + 2, seconds=5)  # but for the pool of workers
+
+
+def test_edits_are_picked_up_and_an_invalid_one_leaves_the_old_in_force(keep, accounts, configure, mailbox, caplog):
+    accounts(QUICK, work=mailbox.account("pop3s", enabled=False))
+    mailbox.add(note("one"))
+    with keep.supervising():
+        assert keep.sync()["seen"] == 0
+        accounts(QUICK, work=mailbox.account("pop3s"))
+        wait_until(lambda: subjects(keep) == ["one"])
+        configure("[accounts.work]\nurll = 1")
+        mailbox.add(note("two"))
+        wait_until(lambda: subjects(keep) == ["one", "two"])
+        assert "urll" in keep.status()["config_error"] and "urll" in caplog.text
+
+
+def test_a_failing_account_is_deferred_and_recovers_by_itself(keep, accounts, start):
+    class Busy(ScriptedImap):
+        def do_LOGIN(self, session, arguments):
+            attempts.append(time.monotonic())
+            if len(attempts) == 1:
+                raise NoError("[UNAVAILABLE] later")
+            return ()
+
+    attempts = []
+    accounts(QUICK, work=start(Busy({"INBOX": Box.of(note("one"))})).account())
+    with keep.supervising():
+        wait_until(lambda: subjects(keep) and keep.status()["ok"])
+    assert attempts[1] - attempts[0] >= 1
+
+
+@on_both_databases
+def test_runs_of_one_account_never_overlap(keep, accounts, start, home):
+    server = start(ScriptedImap({"INBOX": Box.of(*notes(50))}))
+    accounts(work=server.account())
+    keep.sync()
+    server.boxes["INBOX"] = Box.of(*notes(100))
+
+    def sync(_):
+        with Postkeep(home) as own:
+            return own.sync()["seen"]
+
+    with ThreadPoolExecutor(3) as threads:
+        assert sorted(threads.map(sync, range(3))) == [0, 0, 50]
+    assert len(server.downloads) == 100
+
+
+def test_stored_mail_is_redacted_again_in_the_background(keep, add, accounts):
+    add(note("one", "see TCK-123456"))
+    accounts({"redaction": {"patterns": {"ticket": r"TCK-\d{6}"}}})
+    with keep.supervising():
+        wait_until(lambda: subjects(keep, "see"))
+
+
+def test_a_freed_slot_goes_to_whoever_has_waited_longest():
+    slots, turns = Slots(lambda: 1, threading.Event()), []
+
+    def work(name):
+        for _ in range(3):
+            with slots.take():
+                turns.append(name)
+                time.sleep(0.05)
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(work, "ab"))
+    assert "".join(turns[:3]) not in ("aaa", "bbb")
+
+
+def test_backoff_grows_with_jitter_up_to_a_limit_that_fits_the_cause():
+    assert len({backoff(SourceError(), 3) for _ in range(5)}) > 1
+    assert backoff(SourceError(), 1) < backoff(SourceError(), 4) < backoff(SourceError(), 10_000) <= 300
+    assert 300 < backoff(ThrottledError(), 10) < backoff(SignInError(), 1)
