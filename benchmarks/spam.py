@@ -1,4 +1,5 @@
 """The learner beside bogofilter: both are trained on half of a labelled corpus, and tested on the rest.
+Then the speed of a spam run over the same mail.
 
     python -m benchmarks.spam FOLDER...
 
@@ -18,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from postkeep import Postkeep
 from postkeep.extract.mime import headers
 from postkeep.spam.features import features
 from postkeep.spam.training import FALSE_POSITIVE_RATE, train
@@ -89,6 +91,23 @@ def judge(test: list[Example], scores: list[float], threshold: float) -> str:
     )
 
 
+def through_the_store(examples: list[Example]) -> None:
+    with tempfile.TemporaryDirectory() as home, Postkeep(home) as keep:
+        for folder, kind in (("bad", True), ("good", False)):
+            keep.import_([one.path for one in examples if one.spam is kind], folder=folder)
+        started = time.perf_counter()
+        learner = keep.spam_train(spam="folder:bad", ham="folder:good")
+        print(
+            f"\ntraining on {learner['spam'] + learner['ham']:,} stored messages: {time.perf_counter() - started:.1f} s"
+        )
+        for name, rescore in (("a first run, with the index's catching up", False), ("a run that rescores", True)):
+            keep.spam_run("local", rescore=rescore)
+            started = time.perf_counter()
+            keep.sync()
+            rate = keep.spam_status("local")["scored"] / (time.perf_counter() - started)
+            print(f"{name}: {rate:,.0f} messages/s")
+
+
 def main(folders: list[str]) -> None:
     examples = load([Path(folder).resolve() for folder in folders])
     print(f"{'split':14} {'tool':10}     1-AUC  missed at 0.1%    missed at default  false positives    seconds")
@@ -98,6 +117,7 @@ def main(folders: list[str]) -> None:
             scores, threshold = tool(training, test)
             seconds = time.perf_counter() - started
             print(f"{name:14} {tool.__name__:10} {judge(test, scores, threshold)} {seconds:8.1f}")
+    through_the_store(examples)
 
 
 if __name__ == "__main__":

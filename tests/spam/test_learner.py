@@ -36,7 +36,7 @@ def test_with_nothing_to_tell_them_apart_the_learner_condemns_next_to_nothing():
 def test_the_threshold_lets_about_one_good_message_in_a_thousand_through_at_most(size):
     chance = np.random.default_rng(size)
     future = chance.normal(size=200_000)
-    rates = [np.mean(future > calibrate(chance.normal(size=size))) for _ in range(300)]
+    rates = [np.mean(future > calibrate(chance.normal(size=size), typical_spam=6)) for _ in range(300)]
     assert 0.0001 < np.mean(rates) < 0.0012
 
 

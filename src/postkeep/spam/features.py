@@ -86,7 +86,8 @@ def features(raw: bytes) -> Slots:
     views = (
         [_with_pairs(body), _array(title + tags)],
         [_grams(ends, _BODY), _grams(subject, _SUBJECT)],
-        [_array(fields + title)],
+        # Mail exported without its transport headers has little else here, and its subject would count too much.
+        [_array(fields + title if received else fields)],
         [_with_pairs(hops), _array([crc32(proof.encode(), _PROOF) for proof in proofs])],
     )
     slots = _to_slots(np.concatenate([piece for pieces in views for piece in (*pieces, _BIAS)]))

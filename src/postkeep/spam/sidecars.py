@@ -154,15 +154,15 @@ def read_spamd_reply(reply: bytes) -> Scan:
     """The verdict in a whole reply to SYMBOLS. Raises ReplyError and nothing else."""
     head, blank_line, body = reply.partition(b"\r\n\r\n")
     if not _SPAMD_OK.match(head):
-        raise ReplyError("spamd refused the request")
+        raise ReplyError("it refused the request" if reply else "it hung up")
     lines = (line.lower().partition(b":") for line in head.split(b"\r\n")[1:])
     fields = {name.strip(): value.strip() for name, _, value in lines}
     length = fields.get(b"content-length", b"0")
     if not blank_line or not length.isdigit() or len(length) > 9 or len(body) < int(length):
-        raise ReplyError("spamd's reply is cut short")
+        raise ReplyError("its reply is cut short")
     verdict = _SPAMD_VERDICT.fullmatch(fields.get(b"spam", b""))
     if verdict is None:
-        raise ReplyError("spamd's reply holds no score")
+        raise ReplyError("its reply holds no score")
     rules = _rule_names(name.strip() for name in body.decode("latin-1").split(","))
     return Scan(verdict[1] in (b"true", b"yes"), float(verdict[2]), float(verdict[3]), rules)
 
@@ -180,7 +180,7 @@ def _ask_rspamd(client: "httpx2.Client", raw: bytes, deadline: float) -> bytes:
     try:
         with client.stream("POST", "checkv2", content=raw) as response:
             if response.status_code != httpx2.codes.OK:
-                raise ReplyError(f"rspamd answered with status {response.status_code}")
+                raise ReplyError(f"it answered with status {response.status_code}")
             return _collect(response.iter_bytes(), deadline)
     except (httpx2.ConnectError, httpx2.ConnectTimeout):
         raise _UnreachableError from None
@@ -205,15 +205,15 @@ def read_rspamd_reply(reply: bytes) -> Scan | NoScan:
     try:
         result = msgspec.json.decode(reply, type=_RspamdReply)
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
-        raise ReplyError("rspamd's reply cannot be read") from None
+        raise ReplyError("its reply cannot be read") from None
     # The verdict is the action: `required_score` is only the score at which rspamd would reject.
     spam = result.action in RSPAMD_SPAM_ACTIONS
     if result.is_skipped and not spam:
         return NoScan.DECLINED
     if result.action == "soft reject":  # a timeout or a rate limit: "try again later"
-        raise ReplyError("rspamd put the message off")
+        raise ReplyError("it put the message off")
     if result.score is None or not result.action:
-        raise ReplyError("rspamd's reply holds no score")
+        raise ReplyError("its reply holds no score")
     limits = [limit for action, limit in result.thresholds.items() if action in RSPAMD_SPAM_ACTIONS and limit]
     heaviest = sorted(result.symbols, key=lambda name: -abs(result.symbols[name].score))
     return Scan(spam, result.score, min(limits, default=None), _rule_names(heaviest))

@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable
 
 from postkeep.engine import Engine
-from postkeep.spam import acting, arrivals
+from postkeep.spam import acting, arrivals, teaching
 from postkeep.spam.run import advance as walk_run
-from postkeep.spam.teaching import retrain_if_due
 
-__all__ = ["classify", "retrain_if_due", "walk_run"]
+__all__ = ["classify", "retrain", "walk_run"]
 
 _SIDECAR_SECONDS = 30  # the newest mail is asked about first, so only a backlog is left for the next round
 
@@ -22,3 +21,9 @@ def classify(engine: Engine, account: str, check_stop: Callable[[], None]) -> bo
     while (more := arrivals.ask_sidecar(engine, account) > 0) and time.monotonic() < deadline:
         check_stop()
     return acting.act_on_arrivals(engine, account) or more
+
+
+def retrain(engine: Engine) -> bool:
+    """For when the account has nothing else to do, or a first sync would train again and again."""
+    teaching.retrain_if_due(engine)
+    return False

@@ -20,7 +20,7 @@ from postkeep.store.verdicts import Lesson
 if TYPE_CHECKING:
     from postkeep.spam.features import Slots
 
-MIN_EXAMPLES = 50  # of each kind
+_MIN_SPAM, _MIN_HAM = 50, 100
 _MAX_SPAM, _MAX_HAM = 10_000, 15_000
 # An inbox's unread mail holds the spam that the provider missed, so it only makes up for too little read mail.
 _ENOUGH_HAM = 2000
@@ -37,7 +37,7 @@ class Examples(NamedTuple):
 
     @property
     def enough(self) -> bool:
-        return min(len(self.spam), len(self.ham)) >= MIN_EXAMPLES
+        return len(self.spam) >= _MIN_SPAM and len(self.ham) >= _MIN_HAM
 
 
 def train(engine: Engine, queries: tuple[str, str] | None, progress: Progress = no_progress) -> learners.Snapshot:
@@ -55,8 +55,8 @@ def train(engine: Engine, queries: tuple[str, str] | None, progress: Progress = 
                 else "Mark more with `postkeep spam mark`, or choose examples with --spam QUERY and --ham QUERY."
             )
             raise PostkeepError(
-                f"The learner needs {MIN_EXAMPLES} examples of each kind, and has {len(examples.spam):,} of spam and "
-                f"{len(examples.ham):,} of good mail. {mend}"
+                f"The learner needs {_MIN_SPAM} examples of spam and {_MIN_HAM} of good mail, and has "
+                f"{len(examples.spam):,} and {len(examples.ham):,}. {mend}"
             )
         snapshot, data = _fit(engine, examples, taught=chosen is not None, progress=progress)
         with engine.store.write() as db:
@@ -91,7 +91,7 @@ def retrain_if_due(engine: Engine) -> None:
 def _is_due(db: Session) -> bool:
     last, news = learners.latest(db), learners.news(db)
     if last is None:
-        return news.lessons > 0 and learners.count_spam_lessons(db, MIN_EXAMPLES) == MIN_EXAMPLES
+        return news.lessons > 0 and learners.count_spam_lessons(db, _MIN_SPAM) == _MIN_SPAM
     if last.features != profiles.FEATURES_VERSION:
         return True
     age, examples = time.time() - last.trained_at, last.spam + last.ham
@@ -149,7 +149,7 @@ def _fit(
         progress("Reading examples", len(slots), len(examples.spam) + len(examples.ham))
     progress("Training", 0, None)
     spam, ham = ([slots[message] for message in kind if message in slots] for kind in examples)
-    if min(len(spam), len(ham)) < MIN_EXAMPLES:
+    if len(spam) < _MIN_SPAM or len(ham) < _MIN_HAM:
         raise PostkeepError("The examples were erased while the learner was reading them. Train it again.")
     trained = training.train(spam, ham)
     facts = (trained.learner.threshold, len(spam), len(ham), trained.caught, int(taught), int(time.time()))

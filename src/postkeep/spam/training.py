@@ -22,6 +22,7 @@ _EPOCHS = 6
 _SLACK = 0.01  # 1 / 2C of a squared hinge loss: high enough that a few wrong labels bend nothing far
 _TAIL = 0.02  # the share of held-out good mail from which the far tail is estimated
 _MIN_TAIL = 15
+_FAIR_SAMPLE = 200  # fewer may hold none of the good mail that looks like spam, such as offers that were asked for
 
 
 class Trained(Struct, frozen=True):
@@ -42,11 +43,11 @@ def train(spam: Sequence[Slots], ham: Sequence[Slots]) -> Trained:
         learner = Learner(_fit([examples[at] for at in rest], is_spam[rest]), 0.0)
         for at in np.flatnonzero(folds == fold):
             held_out[at] = learner.by_view(examples[at]).sum()
-    threshold = calibrate(held_out[~is_spam])
+    threshold = calibrate(held_out[~is_spam], float(np.median(held_out[is_spam])))
     return Trained(Learner(_fit(examples, is_spam), threshold), float(np.mean(held_out[is_spam] > threshold)))
 
 
-def calibrate(ham_scores: NDArray[np.float64]) -> float:
+def calibrate(ham_scores: NDArray[np.float64], typical_spam: float) -> float:
     """The score that at most `FALSE_POSITIVE_RATE` of good mail is expected to pass. Never below zero."""
     highest = np.sort(ham_scores)[::-1]
     # A new score passes the k-th highest of n with a chance of k / (n + 1).
@@ -57,6 +58,8 @@ def calibrate(ham_scores: NDArray[np.float64]) -> float:
     size = max(_MIN_TAIL, int(_TAIL * len(highest)))
     excess = float(np.mean(highest[:size] - highest[size]))
     beyond = float(highest[size]) + excess * math.log(size / len(highest) / FALSE_POSITIVE_RATE)
+    if len(highest) >= _FAIR_SAMPLE:  # scores level off at typical spam's, which an exponential does not know
+        beyond = min(beyond, typical_spam)
     return max(beyond, float(highest[0]), 0.0)
 
 
