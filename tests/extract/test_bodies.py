@@ -171,6 +171,16 @@ def test_an_invitation_and_a_named_text_file_are_attachments():
     assert list(attachments(raw)) == list(zip(read(raw).attachments, [b"BEGIN:VCALENDAR", b"a log"], strict=True))
 
 
+def test_text_that_is_only_a_resource_of_the_html_is_not_in_the_body():
+    reading = read(multipart("related", part("text/html", "Hi"), part("text/plain", "unseen", "Content-ID: <a>")))
+    assert (reading.text, len(reading.attachments)) == ("Hi", 1)
+
+
+def test_the_first_fragment_of_a_split_message_gives_its_text():
+    reading = read(part("message/partial; id=a; number=1", part("text/html", "<p>The start")))
+    assert (reading.text, len(reading.defects)) == ("The start", 1)
+
+
 def test_a_uuencoded_attachment_is_decoded():
     lines = b"".join(binascii.b2a_uu(PDF[at : at + 45]) for at in range(0, len(PDF), 45))
     raw = part("application/pdf", b"begin 644 a.pdf\n" + lines + b"`\nend\n", "Content-Transfer-Encoding: x-uuencode")

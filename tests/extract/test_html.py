@@ -121,6 +121,8 @@ def test_chromium_agrees_on_what_style_sheets_hide():
         ("<ul><li>a<ol start=3><li><p>b<li>c</ol><li hidden>x<li>d</ul>", "- a\n\n  3. b\n\n  4. c\n- d"),
         ("<table><tr><th>Item<th>Price<tr><td><p>Tea</p><td><div>4 €</div></table>", "Item | Price\nTea | 4 €"),
         ("<table><tr><td>&nbsp;<td><p>One<p>Two<td></table>", "One\n\nTwo"),
+        ('<a style="display:block">One</a><a>Two</a>', "One\nTwo"),
+        ('<div style="display:flex"><span>To<b>tal</b></span><span>5</span></div>', "Total 5"),
         ("<pre>if a:\n    b</pre>", "if a:\n    b"),
         ("<b>to</b><span style='color:red'>k</span><wbr>e<!-- --><i hidden>x</i>&shy;n", "token"),
         (

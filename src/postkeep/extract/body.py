@@ -66,7 +66,9 @@ class Body:
         if part.content_type.startswith("multipart/"):
             alternative = part.content_type == "multipart/alternative"
             for index, child in enumerate(part.children):
-                if not (alternative and child.content_type in _OTHER_RENDERINGS):
+                if _is_resource(child, part, index):
+                    self.attachments.append(child)
+                elif not (alternative and child.content_type in _OTHER_RENDERINGS):
                     self._sort(child, first and (alternative or index == 0))
         elif self._is_body(part, first):
             self._shown.add(part.start)
@@ -148,6 +150,15 @@ class Body:
             # Markup that could be read as ASCII is not UTF-16, whatever it says.
             charset = None if meta[1].lower().startswith((b"utf-16", b"unicode")) else meta[1].decode()
         return decode(data, charset)
+
+
+def _is_resource(child: Part, parent: Part, index: int) -> bool:
+    """Text that the root of a multipart/related may refer to, and that no client shows by itself (RFC 2387)."""
+    if parent.content_type != "multipart/related" or not child.content_type.startswith("text/") or not index:
+        return False
+    content_id = child.field(b"content-id").strip("<>")
+    is_root = content_id == parent.parameters.get("start", "").strip("<>")
+    return bool(content_id) and not is_root and parent.children[0].content_type.startswith(("text/html", "multipart/"))
 
 
 def _has_words(text: str) -> bool:

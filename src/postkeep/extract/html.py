@@ -5,7 +5,9 @@ link targets are kept, a blockquote becomes "> " lines, and an inline tag never 
 """
 
 import re
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -16,20 +18,19 @@ from postkeep.extract.nesting import HARMLESS_TAGS, affordable_length
 from postkeep.extract.selectors import TooComplexError
 from postkeep.extract.stylesheets import sheet_styles
 
-_UNSEEN = "head title script style template iframe noembed noframes datalist rp desc metadata defs xml"
-_LINES = (
-    "div address article aside caption center dd details dialog dt fieldset figcaption footer form header legend main "
-    "nav option section summary table tr"
+Attributes = dict[str, str | None]
+Closer = str | Callable[[], None]  # what ends an element: a mark to write, or something to do
+
+_UNSEEN_TAGS = "-comment head title script style template iframe noembed noframes datalist rp desc metadata defs"
+_LINE_TAGS = (
+    "div address article aside blockquote caption center dd details dialog dt fieldset figcaption footer form header "
+    "legend li listing main nav ol option pre section summary table textarea tr ul xmp"
 )
-_PARAGRAPHS = "p h1 h2 h3 h4 h5 h6 dl figure hr"
-_SPECIAL = "a img li ol ul td th pre xmp listing textarea blockquote input"
-# What stands before and after the content of each element that is not simply inline.
-_MARKS = (
-    dict.fromkeys(_LINES.split(), LINE)
-    | dict.fromkeys(_PARAGRAPHS.split(), PARAGRAPH)
-    | dict.fromkeys([*_UNSEEN.split(), *_SPECIAL.split()], "?")
-)
-_UNSEEN_TAGS = frozenset(_UNSEEN.split())
+_PARAGRAPH_TAGS = "p h1 h2 h3 h4 h5 h6 dl figure hr"
+_SPECIAL_TAGS = "a blockquote dialog img input li listing ol pre td textarea th ul xmp"
+_UNSEEN = frozenset(_UNSEEN_TAGS.split())
+_SPECIAL = frozenset(_SPECIAL_TAGS.split())
+_MARKS = dict.fromkeys(_LINE_TAGS.split(), LINE) | dict.fromkeys(_PARAGRAPH_TAGS.split(), PARAGRAPH)
 _PRESENTATIONAL = frozenset(("hidden", "color", "bgcolor", "background", "text", "size", "href", "popover"))
 _BLOCK_DISPLAYS = ("block", "flex", "grid", "list-item", "table", "table-row")
 _KEEPS_LINES = ("pre", "pre-wrap", "pre-line", "break-spaces")
@@ -64,89 +65,96 @@ class _Writer:
         self._lists: list[int | None] = []  # the next number of each open list; None for bullets
         self._last_cell = 0  # where the latest table cell starts in the output
         self._last_link = 0
+        self._rows: set[int] = set()  # flex and grid containers, whose children stand apart
 
     def write(self, node: LexborNode | None) -> str:
         # One loop, with the commonest cases in line: it runs for every node of every HTML message.
-        styles, write = self._styles, self._out.append
+        write = self._out.append
         look, as_is = Look(), True
-        stack: list[tuple[LexborNode, Look, bool, Any]] = []
+        stack: list[tuple[LexborNode, Look, bool, Closer]] = []
         while True:
             if node is None:
                 if not stack:
                     return "".join(self._out)
                 node, look, as_is, closer = stack.pop()
-                if closer.__class__ is str:
+                if isinstance(closer, str):
                     write(closer)
                 else:
-                    closer[0](*closer[1:])
+                    closer()
             elif (tag := node.tag) == "-text":
                 write(node.text_content or "" if as_is else _styled(node.text_content or "", look))
             elif tag == "br":
                 write(BREAK)
-            elif tag and tag != "-comment":
-                mark, inner = _MARKS.get(tag, ""), look
+            elif tag and tag not in _UNSEEN:
                 attributes = node.attributes
-                if attributes or styles or tag == "dialog":
-                    style = attributes.get("style") or ""
-                    if styles:
-                        style = styles.get(node.mem_id, "") + style
-                    if not _PRESENTATIONAL.isdisjoint(attributes) or tag == "dialog":
-                        style = _presentational_style(tag, attributes) + style
-                    if style:
-                        box = restyle(look, style)
-                        if box is None:
-                            node = node.next
-                            continue
-                        inner = box.look
-                        if (box.tight and tag == "p") or (not mark and box.display in _BLOCK_DISPLAYS):
-                            mark = LINE
-                        elif mark == LINE and box.display.startswith("inline"):
-                            mark = "" if box.display == "inline" else " "
-                closer = mark
-                if mark == "?":
-                    if tag in _UNSEEN_TAGS:
-                        node = node.next
-                        continue
-                    inner, closer = self._open(tag, attributes, inner)
-                else:
+                mark: str | None = _MARKS.get(tag, "")
+                inner = look
+                if attributes or self._styles or self._rows:
+                    mark, inner = self._style(node, tag, attributes, look)
+                if mark is not None:
                     write(mark)
-                stack.append((node, look, as_is, closer))
-                if inner is not look:
-                    look, as_is = inner, inner.seen and inner.white_space not in _KEEPS_LINES
-                node = node.first_child
-                continue
+                    closer = mark
+                    if tag in _SPECIAL:
+                        inner, closer = self._open(tag, attributes, inner, mark)
+                    stack.append((node, look, as_is, closer))
+                    if inner is not look:
+                        look, as_is = inner, inner.seen and inner.white_space not in _KEEPS_LINES
+                    node = node.first_child
+                    continue
             node = node.next
 
-    def _open(self, tag: str, attributes: dict[str, str | None], look: Look) -> tuple[Look, Any]:
-        """Start an element that needs more than a mark. What closes it is a mark, or a method and its arguments."""
+    def _style(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> tuple[str | None, Look]:
+        """The mark that stands around an element, or None if it is hidden, and the look within it."""
+        mark = _MARKS.get(tag, "")
+        if self._rows and not mark and (parent := node.parent) is not None and parent.mem_id in self._rows:
+            mark = " "
+        style = attributes.get("style") or ""
+        if self._styles:
+            style = self._styles.get(node.mem_id, "") + style
+        if not _PRESENTATIONAL.isdisjoint(attributes):
+            style = _presentational_style(tag, attributes) + style
+        if not style:
+            return mark, look
+        box = restyle(look, style)
+        if box is None:
+            return None, look
+        if display := box.display:
+            if display.endswith(("flex", "grid")):
+                self._rows.add(node.mem_id)
+            if not mark and display in _BLOCK_DISPLAYS and tag not in ("td", "th"):
+                mark = LINE
+            elif mark == LINE and display.startswith("inline"):
+                mark = "" if display == "inline" else " "
+        return LINE if box.tight and tag == "p" else mark, box.look
+
+    def _open(self, tag: str, attributes: Attributes, look: Look, mark: str) -> tuple[Look, Closer]:
+        """Start an element that needs more than a mark."""
         out = self._out
         if tag == "a":
-            return look, (self._close_link, len(out), attributes.get("href") or "")
+            return look, partial(self._close_link, len(out), attributes.get("href") or "", mark)
         if tag == "blockquote":
             # Gmail also indents with a blockquote, but one without a border.
             style = (attributes.get("style") or "").replace(" ", "")
             if "border:none" in style and "border-left" not in style and "type" not in attributes:
-                out.append(LINE)
                 return look, LINE
             out.append(QUOTE)
             return look, UNQUOTE
         if tag in ("td", "th"):
             self._last_cell = len(out)
             out.append(CELL)
-            return look, (self._close_cell, len(out))
+            return look, partial(self._close_cell, len(out))
         if tag in ("ul", "ol"):
             start = attributes.get("start") or ""
             self._lists.append((int(start) if start.isdecimal() and len(start) < 9 else 1) if tag == "ol" else None)
-            out.append(LINE)
-            return look, (self._close_list,)
+            return look, self._close_list
         if tag == "li":
-            out.append(LINE)
-            return look, (self._close_item, len(out))
+            return look, partial(self._close_item, len(out))
         if tag in ("img", "input"):
             out.append(_label(tag, attributes) if look.visibility else "")
-            return look, ""
-        out.append(LINE)
-        return look._replace(white_space="pre"), LINE
+            return look, mark
+        if tag == "dialog":
+            return look if "open" in attributes else look._replace(seen=False, visibility=False), mark
+        return look._replace(white_space="pre"), mark
 
     def _close_list(self) -> None:
         self._lists.pop()
@@ -172,31 +180,29 @@ class _Writer:
             line = content.strip(layout.BLANK)
             out[start:] = [content if layout.has_break(line) else line]
 
-    def _close_link(self, start: int, target: str) -> None:
-        target = "".join(target.split())
-        scheme = _SCHEME.match(target)
-        if scheme is None or len(target) > _MAX_LINK or start < self._last_link or not target.isprintable():
-            return
+    def _close_link(self, start: int, href: str, mark: str) -> None:
         out = self._out
-        self._last_link = len(out)
-        content = "".join(out[start:])
-        label = content.rstrip(layout.BLANK)
-        place = target[scheme.end() :].rstrip("/")
-        if scheme[0].lower() == "mailto:":
-            place = target = place.partition("?")[0]
-        elif scheme[0].lower() == "tel:" and any(map(str.isdigit, label)):
-            return
-        if label and place.lower() not in label.lower() and not _is_repeat(label, place):
-            out[start:] = [label + layout.link(target) + content[len(label) :]]
+        if start >= self._last_link:  # not around another link
+            self._last_link = len(out)
+            content = "".join(out[start:])
+            label = content.rstrip(layout.BLANK)
+            if label and (target := _useful_target(href, label)):
+                out[start:] = [label + layout.link(target) + content[len(label) :]]
+        out.append(mark)
 
 
-def _is_repeat(label: str, place: str) -> bool:
-    """Whether the label is the target, written without its percent escapes."""
-    if "%" not in place:
-        return False
-    from urllib.parse import unquote
-
-    return unquote(place).lower() in label.lower()
+def _useful_target(href: str, label: str) -> str:
+    """Where a link leads, unless that is nowhere, or its label already says so."""
+    target = "".join(href.split())
+    scheme = _SCHEME.match(target)
+    if scheme is None or len(target) > _MAX_LINK or not target.isprintable():
+        return ""
+    kind, place, label = scheme[0].lower(), target[scheme.end() :].rstrip("/"), label.lower()
+    if kind == "mailto:":
+        place = target = place.partition("?")[0]
+    if place.lower() in label or unquote(place).lower() in label or (kind == "tel:" and any(map(str.isdigit, label))):
+        return ""
+    return target
 
 
 def _styled(text: str, look: Look) -> str:
@@ -206,11 +212,11 @@ def _styled(text: str, look: Look) -> str:
     return text if look.white_space == "pre-line" else text.replace(" ", SPACE).replace("\t", SPACE * 4)
 
 
-def _presentational_style(tag: str, attributes: dict[str, str | None]) -> str:
+def _presentational_style(tag: str, attributes: Attributes) -> str:
     """Old attributes and a browser's defaults, as the weakest declarations (WHATWG HTML section 15)."""
     get = attributes.get
     style = ""
-    if "hidden" in attributes or "popover" in attributes or (tag == "dialog" and "open" not in attributes):
+    if "hidden" in attributes or "popover" in attributes:
         style = "display:none;"
     if tag == "a":
         return style + "color:initial;"
@@ -231,7 +237,7 @@ def _legacy_colour(value: str) -> str:
     return value if value.lstrip("#").isalnum() and parse_colour(value) else "#"
 
 
-def _label(tag: str, attributes: dict[str, str | None]) -> str:
+def _label(tag: str, attributes: Attributes) -> str:
     """The words that a button shows, or a remote picture while it is blocked. An embedded picture shows none."""
     get = attributes.get
     if tag == "input":
