@@ -1,11 +1,11 @@
 """The owner's settings: categories, patterns, suppression, allowed values, and their fingerprint."""
 
 import pytest
+from support.mail import github_token
 
 from postkeep.config import Redaction
 from postkeep.errors import ConfigError
 from postkeep.redact import Redactor, check, profile
-from support.mail import github_token
 
 IBAN = "DE89 3704 0044 0532 0130 00"
 

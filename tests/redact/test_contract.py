@@ -9,19 +9,20 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.mail import github_token
 
 from postkeep.config import Redaction
 from postkeep.model import Address, Attachment, Document, DocumentStatus, Envelope, Reading
 from postkeep.redact import PLACEHOLDER, Finding, Redactor
 from postkeep.redact.findings import merge
-from support.mail import github_token
 
 TOKEN = github_token()
 EVERYTHING = Redaction(enable=("email", "phone", "ip_address", "high_entropy"), patterns={"ticket": r"TCK-\d+"})
 default, strict = Redactor(Redaction()), Redactor(EVERYTHING)
 
 PIECES = [
-    *'password Passwort hasło code PIN token is to your verification : = | / . , " ( ) - @ > * sunshine kim'.split(),
+    *("password", "Passwort", "hasło", "code", "PIN", "token", "is", "to", "your", "verification", "sunshine", "kim"),
+    *':=|/.,"()-@>*',
     *("hunter22", "Xq7#kPz9", "482913", "4111 1111 1111 1111", "DE89 3704 0044 0532 0130 00", "460-89-9847", "SSN"),
     *(TOKEN, TOKEN[:20], TOKEN[20:], "https://shop.example/reset", "?token=", "://kim:", "kim@shop.example", "TCK-12"),
     *("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "backup codes", "Bearer", "+48 601 234 567"),
@@ -78,7 +79,8 @@ def test_a_token_shows_in_no_reading_wherever_the_cut_falls(before, after, place
 def test_the_result_does_not_depend_on_the_process():
     chance = random.Random(1)
     text = " ".join(chance.choices([piece for piece in PIECES if piece.isascii() and piece != "\0"], k=2000))
-    script = "import sys, postkeep.redact as r, postkeep.config as c; print(r.Redactor(c.Redaction()).find(sys.stdin.read()))"
+    script = "import sys; from postkeep import config, redact; "
+    script += "print(redact.Redactor(config.Redaction()).find(sys.stdin.read()))"
     other = subprocess.run([sys.executable, "-c", script], input=text, capture_output=True, text=True, check=True)
     assert other.stdout.strip() == str(default.find(text)) != "[]"
 

@@ -7,11 +7,11 @@ import textwrap
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.mail import github_token
+from support.shapes import example_of
 
 from postkeep.config import Redaction
 from postkeep.redact import Redactor, formats
-from support.mail import github_token
-from support.shapes import example_of
 
 redactor = Redactor(Redaction())
 SHAPES = formats.TOKENS | formats.PRIVATE_KEYS

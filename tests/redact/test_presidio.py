@@ -1,14 +1,14 @@
 """The Presidio client: what it sends, what it hides, and that every bad answer refuses the work."""
 
 import pytest
+from support.mail import github_token
+from support.presidio import Analyzer
+from support.programs import free_port
 
 from postkeep.config import Redaction
 from postkeep.errors import ScannerError
 from postkeep.model import Address, Envelope, Reading
 from postkeep.redact import Redactor
-from support.mail import github_token
-from support.presidio import Analyzer
-from support.programs import free_port
 
 
 @pytest.fixture

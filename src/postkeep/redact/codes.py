@@ -25,7 +25,10 @@ _UNIT = r"(?i)[ ]?(?:(?:sec|seconds|minutes?|hours?|days?|eur|euros?|usd|pln|zł
 _SAID_FIRST = rf"^[\s>*\"]*(?:{words.IS}|(?i:as|als|comme|como|jako|to)|[-–—:])\s[^.\n]*\n?[^.\n]*$"
 
 # A pin in lower case is as often part of a chip.
-_PIN = r"\b(?:PIN|[ms]?TAN|PUK)s?\b|(?i:\b(?:your|my|the|new|deine?|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
+_PIN = (
+    r"\b(?:PIN|[ms]?TAN|PUK)s?\b"
+    r"|(?i:\b(?:your|my|the|new|deine?|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
+)
 _NAMED = f"{words.ONE_TIME_CODE}|{_PIN}"
 _NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[\s>-]*\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
 _OTHER_BEFORE = rf"{words.OTHER_KIND_OF_CODE}[\s>_-]*$|(?i:en|de|uni|op|[?&])$"
@@ -33,6 +36,8 @@ _OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{words.OTHER_KIND_OF_CODE}\b"
 _HANDED_OVER = rf"\b(?:{words.YOURS}|{words.ENTER})(?:{GAP}[\w.'-]*\w){{0,3}}[\s>-]+$"
 _YOUR_CODE = rf"\b{words.YOURS}(?:{GAP}\S+){{0,2}}[\s>-]+{words.CODE}"
 _SIX = r"\d{3}[ -]?\d{3}"
+_OPENS_SENTENCE = r"(?i)(?:^|\n|[.!,] |\b(?:the|der|le|el) )[\s>]*$"
+_STATED = rf"(?: ?:| {words.IS}:?| to){GAP}({_SIX}){CLOSES}"
 _BARE = (
     rf"(?:\b{words.ENTER}(?:{GAP}\w+){{0,2}}|:|\b{words.IS}){GAP}{_SIX}\b"
     rf"|\b{_SIX}{GAP}(?:{words.IS}|to|-){GAP}|(?m:^[ \t>*]*{_SIX}[ \t\r*]*$)"
@@ -112,9 +117,8 @@ def _unnamed(view: View) -> Iterator[Span]:
                 yield from code_near(view, start, end, 120)
             elif mentions(_HANDED_OVER, before):
                 yield from code_near(view, start, end, 60, digits_only=True)
-            elif stated := local(rf"(?: ?:| {words.IS}:?| to){GAP}({_SIX}){CLOSES}").match(view.text, end):
-                if mentions(r"(?i)(?:^|\n|[.!,] |\b(?:the|der|le|el) )[\s>]*$", before):
-                    yield stated.span(1)
+            elif mentions(_OPENS_SENTENCE, before) and (stated := local(_STATED).match(view.text, end)):
+                yield stated.span(1)
 
 
 def _bare(view: View) -> Iterator[Span]:

@@ -16,8 +16,10 @@ VALUE = rf"(?:(?P<quoted>{QUOTED})|{BARE})"
 LABEL_END = r"""(?:_\w{1,20}|\d)?["'*\])]{0,3}(?:[\s>]{0,9}\([^()]{1,40}\))?"""
 SIGN = r"(?:[ \t.]{0,40}(?::=|=>|->|→|[:=|])|[ ]{1,9}[-–—]+(?=\s)|-(?=\s)|\t|(?<=\w)>(?=\S)|[是为は])"
 
-_CLAUSE_END = r"""(?x) (?:[\s>]{1,9}»)? ["'”»*]{0,3} (?: [ \t]{0,40} (?:\r?\n|$|[|()\t]) | [.,;!](?:\s|$) | [;&]\w | [。，] | </ | [ ]{2}
-    | [ ][-–—/][ ] | [ ](?i:and|but|all|if|so|until|which|please|for[ ]now|und|bitte|bis|(?:zurück)?gesetzt|geändert|et|y|i|user\w*|login)\b )"""
+_CLAUSE_END = r"""(?x) (?:[\s>]{1,9}»)? ["'”»*]{0,3}
+    (?: [ \t]{0,40} (?:\r?\n|$|[|()\t]) | [.,;!](?:\s|$) | [;&]\w | [。，] | </ | [ ]{2} | [ ][-–—/][ ]
+      | [ ](?i:and|but|all|if|so|until|which|please|for[ ]now|user\w*|login|et|y|i)\b
+      | [ ](?:und|bitte|bis|(?:zurück)?gesetzt|geändert)\b )"""
 _SET_OFF = (
     rf"(?:[:=→–—|#\t是为は]|\s-|(?:^|\s)(?:{words.IS}|{words.TO}|{words.FILLER}|{words.ENTER}|{words.WITH}))"
     r"""[\s>*"'«„“(\[]*$"""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postkeep.redact.findings import Span
-from postkeep.redact.values import Look, look, looks_random
+from postkeep.redact.values import is_blank, looks_random
 from postkeep.redact.view import GAP, Rule, View, local
 from postkeep.redact.wrapping import unwrap, wrapped_end
 
@@ -25,17 +25,14 @@ def _authorization(view: View) -> Iterator[Span]:
             done = wrapped_end(text, match.end(), _TOKEN68)
             value = text[start:done].rstrip(".:")
             if text[label:start].lower().startswith("authorization"):
-                found = len(value) >= 8 and (
-                    look(unwrap(value)[:200]) > Look.WORD or not value.isupper() and not value.islower()
-                )
+                word = value.isalpha() and (value.islower() or value.isupper() or value.istitle())
+                found = len(value) >= 8 and not word and not is_blank(unwrap(value)[:200])
             else:
                 found = len(value) >= 16 and looks_random(value)
             if found:
                 yield start, start + len(value)
     for pattern in (_BARE, _SIGNED):
-        for match in view.matches(pattern):
-            if looks_random(text[match.start(1) : match.end(1)]):
-                yield match.span(1)
+        yield from (span for span in view.spans(pattern, 1) if looks_random(text[span[0] : span[1]]))
 
 
 def _cookies(view: View) -> Iterator[Span]:

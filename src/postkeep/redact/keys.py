@@ -1,10 +1,11 @@
 """Private keys in armour (RFC 7468, RFC 9580 section 6.2, PuTTY's files), whole or with either end missing."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from postkeep.redact.findings import Span
 from postkeep.redact.view import GAP, Rule, View, local
-from postkeep.redact.wrapping import breakable, wrapped_end
+from postkeep.redact.wrapping import breakable, unwrap, wrapped_end
 
 _BASE64 = "[A-Za-z0-9+/=]"
 _KIND = "[A-Z0-9]{0,20}(?:PRIVATE|SECRET|Static)(?:KEY|key)(?:BLOCK|V1)?"
@@ -14,6 +15,7 @@ _LINES = rf"(?:{_BETWEEN}{_BASE64}{{20,}}+)++"
 _LONGEST = 20_000  # an armoured PGP key with several subkeys
 
 
+@cache
 def _marker(word: str) -> str:
     spaced = _KIND.replace("[A-Z0-9]", "[A-Za-z0-9 ]").replace(")(", ") ?(")
     return rf"[-–—]*(?:{GAP})?{breakable(f'{word}{spaced}')}(?: ?[-–—]+)?"
@@ -22,10 +24,9 @@ def _marker(word: str) -> str:
 def _armoured(view: View) -> Iterator[Span]:
     text = view.text
     done, opening = 0, None
-    for match in view.matches(f"({_marker('BEGIN')})|{_marker('END')}"):
-        start, end = match.span()
+    for start, end in view.spans(_marker("(?:BEGIN|END)")):
         start = end - len(text[start:end].lstrip("> \t\r\n"))
-        if match.start(1) >= 0:
+        if unwrap(text[start:end]).lstrip("-–—").startswith("BEGIN"):
             opening = start
             if body := local(_HEADERS + _LINES).match(text, end):
                 yield start, wrapped_end(text, body.end(), _BASE64)

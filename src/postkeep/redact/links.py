@@ -47,8 +47,18 @@ _USERINFO = r"://[\w.%+@$\\-]*:(?:[^/]*|\d*[^\d/][^:]*)@"
 
 def _links(view: View) -> Iterator[Span]:
     """Each link, from its `://` on, over as many lines as it takes."""
-    for match in local(_LINK).finditer(view.text):
-        yield match.start(), match.start() + len(match[0].rstrip(".,;:!?)]}'*"))
+    position = 0
+    for first, last in view.regions:
+        for opening in _openings(view.text, first, last):
+            if opening >= position and (match := local(_LINK).match(view.text, opening)):
+                position = match.end()
+                yield match.start(), match.start() + len(match[0].rstrip(".,;:!?)]}'*"))
+
+
+def _openings(text: str, first: int, last: int) -> list[int]:
+    # Python's engine skips quickly to one fixed opening, but not to either of two.
+    patterns = (r":(?:/|\r?\n)", r"www\.(?<!/www\.)")
+    return sorted(match.start() for pattern in patterns for match in local(pattern).finditer(text, first, last))
 
 
 def _joined(view: View, start: int, end: int) -> Edited:

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from postkeep.redact import words
 from postkeep.redact.findings import Span
-from postkeep.redact.view import BREAK, GAP, Rule, View, any_of, local, matching, mentions
+from postkeep.redact.view import BREAK, GAP, Rule, View, local, matching, mentions
 
 SEPARATOR = rf"(?:-?{BREAK}|[ -]|  | - )"
 _ISSUER = r"(?:[3-6]|2[1-7]|18|06)"
@@ -16,12 +16,17 @@ _DIGIT_RUN = rf"(?:^|[^\w.]|\D\.)(?:{_ISSUER}(?:{SEPARATOR}?\d){{10,}}|[2-6]\d{{
 # ISO/IEC 7812: each network's leading digits, with the lengths that it issues.
 _NETWORK = r"""(?x) 4\d{15} | (?:5[1-5]|2[2-7]|35|6[0245])\d{14} | 3[47]\d{13} | 3(?:0[0-5]|[689]\d)\d{11}"""
 _REFERENCE = rf"\b{words.REFERENCE}(?:\.?[\s>-]*(?:{words.NUMBER}|de|{words.IS})\b){{0,3}}[\s>.:#=|°-]*$"
+_CARD_FOR_SOMETHING = rf"{words.CARD}\w*(?: \w+){{0,2}} {words.FOR}(?: \S+){{1,3}}[\s>:]*$"
 _IBAN_COUNTRIES = (
     "A[DELTZ]|B[AEGHIRY]|C[HRYZ]|D[EJKO]|E[EGS]|F[IKOR]|G[BEILRT]|H[NRU]|I[ELQST]|JO|K[WZ]|L[BCITUVY]|M[CDEKNRTU]|N[ILO]"
     "|OM|P[KLST]|QA|R[OSU]|S[ACDEIKMOTV]|T[LNR]|UA|V[AG]|XK|YE"
 )
-_IBAN = rf"(?:\b|IBAN)(?i:{_IBAN_COUNTRIES}) ?(?:{BREAK})?\d(?:{BREAK})?\d(?:{SEPARATOR}?[A-Za-z0-9]){{4}}(?:{SEPARATOR}?[A-Z0-9]){{7}}"
+_IBAN = (
+    rf"(?:\b|IBAN)(?i:{_IBAN_COUNTRIES}) ?(?:{BREAK})?\d(?:{BREAK})?\d"
+    rf"(?:{SEPARATOR}?[A-Za-z0-9]){{4}}(?:{SEPARATOR}?[A-Z0-9]){{7}}"
+)
 _POLISH_ACCOUNT = rf"\b\d\d(?:{SEPARATOR}?\d{{4}}){{6}}\b"
+_SECURITY_CODE = rf"\b{words.CARD_SECURITY_CODE}(?:{GAP}(?:code|{words.IS}))*[\s>:=#|]*(?P<secret>\d{{3,4}})\b"
 
 
 def passes(standard: str, number: str) -> bool:
@@ -60,11 +65,10 @@ def _cards(view: View) -> Iterator[Span]:
 def _card_from(view: View, groups: list[Span], first: int) -> int | None:
     """The last group of a card number that begins with the group `first`."""
     text, start = view.text, groups[first][0]
-    opens = (
-        "\n" in text[groups[first - 1][1] : start]
-        if first
-        else not local(r"\d[ -]").match(text, max(0, start - 2), start)
-    )
+    if first:
+        opens = "\n" in text[groups[first - 1][1] : start]
+    else:
+        opens = not local(r"\d[ -]").match(text, max(0, start - 2), start)
     if not opens and first > 2:
         return None
     digits = ""
@@ -86,9 +90,17 @@ def _card_from(view: View, groups: list[Span], first: int) -> int | None:
             continue
         if not known and (layout.count("~") > 1 or not mentions(words.CARD, view.around(start, end, 60))):
             continue
-        if not is_reference(view, groups[0][0]):
+        if not _is_called_otherwise(view.before(groups[0][0], 60), grouped=last > first):
             return last
     return None
+
+
+def _is_called_otherwise(before: str, *, grouped: bool) -> bool:
+    """Digits in one run are an order number if their sentence speaks of an order; groups of four, only if labelled."""
+    if mentions(_CARD_FOR_SOMETHING, before):
+        return False
+    loosely = not grouped and mentions(rf"\b{words.REFERENCE}\b[^.\n]*$", before) and not mentions(words.CARD, before)
+    return loosely or mentions(_REFERENCE, before)
 
 
 def _ibans(view: View) -> Iterator[Span]:
@@ -102,17 +114,22 @@ def _ibans(view: View) -> Iterator[Span]:
             number += (group[1] or "").upper()
             if group[2] or len(number) > 34:
                 break
-            if len(number) >= 15 and passes("iso7064.mod_97_10", number[4:] + number[:4]):
-                if labelled or import_module("stdnum.iban").is_valid(number, check_country=False):
-                    yield start, group.end()
+            if len(number) >= 15 and _checks_out(number) and (labelled or _fits_its_country(number)):
+                yield start, group.end()
+
+
+def _checks_out(iban: str) -> bool:
+    return passes("iso7064.mod_97_10", iban[4:] + iban[:4])
+
+
+def _fits_its_country(iban: str) -> bool:
+    return bool(import_module("stdnum.iban").is_valid(iban, check_country=False))
 
 
 def _polish_accounts(view: View) -> Iterator[Span]:
     """At home, Poles write their IBAN without its country."""
     for start, end in view.spans(_POLISH_ACCOUNT):
-        if not is_reference(view, start) and passes(
-            "iso7064.mod_97_10", (n := compact(view.text[start:end]))[2:] + "PL" + n[:2]
-        ):
+        if not is_reference(view, start) and _checks_out("PL" + compact(view.text[start:end])):
             yield start, end
 
 
@@ -120,10 +137,5 @@ RULES = (
     Rule("iban", "iban", _IBAN, _ibans),
     Rule("pl_account", "iban", _POLISH_ACCOUNT, _polish_accounts),
     Rule("card_number", "card", _DIGIT_RUN, _cards),
-    matching(
-        "card_security_code",
-        "card",
-        rf"\b{any_of('cv[vc]2?, card (?:security|verification) (?:code|value), (?:karten)?prüf(?:nummer|ziffer), cryptogramme(?: visuel)?')}"
-        rf"(?:{GAP}(?:code|{words.IS}))*[\s>:=#|]*(?P<secret>\d{{3,4}})\b",
-    ),
+    matching("card_security_code", "card", _SECURITY_CODE),
 )

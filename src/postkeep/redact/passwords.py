@@ -29,7 +29,7 @@ _CANDIDATE = (
     rf"|(?=\S{{0,40}}?(?:[\d!#$%&*+=?@^_~]\S|\S[\d#$%&*+@^~]|[a-z][A-Z]|\w-\w+-\w)){BARE})"
 )
 _SAID_FIRST = (
-    rf"^,?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))"
+    rf",?{GAP}(?:{words.IS}|(?i:as|for|als|comme|como|jako|to|[-–—=]|that.s|c.est))"
     rf"(?:{GAP}[^\s.,:]+){{0,4}}[\s>]*\S{{0,12}}$"
 )
 _POINTS_BACK = r"(?i)[ ]\(|[.,]?[\s>–—-]+(?:that|this|das|dies|c.est|voilà|es[at]a|to)\b|[ ]<-"
@@ -141,7 +141,9 @@ def _stated_word(view: View, keyword: str, span: Span, match: re.Match[str]) -> 
 
 def _is_passphrase(phrase: str, *, called_so: bool) -> bool:
     several = phrase.split()
-    if sum(map(_is_common, several)) > (len(several) > 3) or mentions(r"\b(?:the|and|for|your|not|und|nicht|dans|para)\b", phrase):
+    if sum(map(_is_common, several)) > (len(several) > 3) or mentions(
+        r"\b(?:the|and|for|your|not|und|nicht|dans|para)\b", phrase
+    ):
         return False
     return called_so or (len(several) > 3 and phrase.isascii() and phrase.islower() and min(map(len, several)) > 3)
 
@@ -200,13 +202,15 @@ def _later(view: View, start: int, end: int, *, only_strong: bool = False) -> It
 def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
     """The value in `use X as your password` if `said`, or else a strong one that stands just before the keyword."""
     window = view.before(start, 100)
+    if said and not mentions(_SAID_FIRST, window):
+        return
     offset = start - len(window)
     for match in local(_CANDIDATE).finditer(view.text, offset, start):
         span, kind = value_at(view, *match.span())
         value, gap = view.text[span[0] : span[1]], view.text[span[1] : start]
         if said:
             plausible = is_plausible(kind, value) or (kind is not Look.OTHER and bool(match["quoted"]))
-            found = plausible and " " not in value and mentions(_SAID_FIRST, view.text[match.end() : start])
+            found = plausible and " " not in value and mentions(f"^{_SAID_FIRST}", view.text[match.end() : start])
         else:
             pointed_back = local(_POINTS_BACK).match(gap) or context.stands_alone(view.text, *span)
             found = kind is Look.STRONG and len(gap) < 60 and bool(pointed_back) and ":" not in gap

@@ -13,7 +13,7 @@ import msgspec
 from postkeep.config.redaction import Redaction
 from postkeep.errors import ScannerError
 from postkeep.redact.findings import CATEGORY, Finding
-from postkeep.redact.view import local
+from postkeep.redact.view import encodable, local
 
 _PIECE = 20_000  # characters a request: the analyzer's model refuses a million, and is slow long before
 _OVERLAP = 300  # so that a name on the seam is whole in one of the pieces
@@ -64,7 +64,7 @@ class Presidio:
     def _post(self, text: str) -> bytes:
         settings = self._settings
         request = {
-            "text": text.encode(errors="replace").decode(),
+            "text": encodable(text),
             "language": settings.presidio_language,
             "entities": [entity.upper() for entity in settings.presidio_entities],
             "score_threshold": settings.presidio_threshold,

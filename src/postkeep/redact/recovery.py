@@ -38,20 +38,21 @@ def _next_code(view: View, position: int, reach: int, previous: str | None) -> r
         value, gap = match[0], text[position : match.start()]
         if len(gap) > reach:
             break
-        if previous:
-            in_place = not local(r"[^\W\d]{5}").search(gap)
-        else:
-            in_place = context.sets_off(gap.rstrip(" \t\r\n>*-•1.)"))
+        in_place = _continues_list(gap) if previous else context.sets_off(gap.rstrip(" \t\r\n>*-•1.)"))
         if local(r"\d").search(value):
-            if not local(NOT_A_CODE).fullmatch(value) or (in_place and not value.endswith(("digit", "time"))):
-                if (previous and in_place) or not context.names_something_else(gap):
-                    return match
+            shaped = not local(NOT_A_CODE).fullmatch(value) or (in_place and not value.endswith(("digit", "time")))
+            if shaped and ((previous and in_place) or not context.names_something_else(gap)):
+                return match
         elif in_place or context.stands_alone(text, *match.span()):
             even_groups = "-" in value and len(set(map(len, value.split("-")))) == 1
             like_previous = previous is not None and len(previous) == len(value)
             if (even_groups or like_previous or (in_place and value.isupper())) and not value.istitle():
                 return match
     return None
+
+
+def _continues_list(gap: str) -> bool:
+    return not local(r"[^\W\d]{5}").search(gap)
 
 
 def _seed_phrases(view: View) -> Iterator[Span]:

@@ -66,7 +66,7 @@ def _without_disabled(rules: tuple[Rule, ...], settings: Redaction) -> tuple[Rul
 
 
 def profile(settings: Redaction) -> str:
-    """A fingerprint of the choices that decide what is hidden. Their order, and where Presidio listens, do not count."""
+    """A fingerprint of the choices that decide what is hidden. Their order and Presidio's address do not count."""
     lists = [sorted(set(names)) for names in (settings.enable, settings.disable, settings.suppress, settings.allow)]
     presidio = settings.presidio_url and (
         sorted(set(settings.presidio_entities)),

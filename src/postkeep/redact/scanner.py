@@ -13,20 +13,30 @@ import re2
 from postkeep.errors import ScannerError
 from postkeep.redact.findings import PLACEHOLDER, Edited, Finding, Span
 from postkeep.redact.repeats import repeats
-from postkeep.redact.view import SQUEEZED_OUT, WALL, Rule, View, local, mentions, re2_options
+from postkeep.redact.view import SQUEEZED_OUT, WALL, Rule, View, encodable, local, re2_options
 
 _INVISIBLE = (
     "[\u00ad\u0300-\u036f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]+|</?(?:b|i|u|em|strong|span|wbr|font|code|tt) ?/?>"
 )
 _LOOKALIKE = "[\u2000-\u200a\u202f\u205f\u3000\u2010-\u2012\u2212\u2028\u2029\uff01-\uff0b\uff0d-\uff5e]"
-_DISGUISE = rf"{_INVISIBLE}|{_LOOKALIKE}|\[redacted:"
+_DISGUISE = f"{_INVISIBLE}|{_LOOKALIKE}"
+_DISGUISED = -1  # stands among the numbers of rules for that trigger
+_BLOCK = 4000  # a long text is triggered a block at a time, so one hit does not send a rule through all of it
+_OVERLAP = 200  # longer than any trigger
+_MARGIN = 1000  # longer than the way from a trigger to either end of its rule's pattern
 
 
-def _plain(character: str) -> str:
-    if character >= "\uff01":
-        return chr(ord(character) - 0xFEE0)  # full-width ASCII
-    return "\n" if character in "\u2028\u2029" else " " if character.isspace() else "-"
+def _undisguised(view: View) -> Edited:
+    return Edited(view.text, ((start, end, _plain(view.text[start:end])) for start, end in view.spans(_DISGUISE)))
+
+
+def _plain(disguise: str) -> str:
+    if not local(_LOOKALIKE).match(disguise):
+        return ""
+    if disguise >= "\uff01":
+        return chr(ord(disguise) - 0xFEE0)  # full-width ASCII
+    return "\n" if disguise in "\u2028\u2029" else " " if disguise.isspace() else "-"
 
 
 @cache
@@ -41,6 +51,8 @@ def _compile(triggers: tuple[str, ...]) -> Any:
 
 def wall_off(text: str, categories: frozenset[str]) -> str:
     """Blank the placeholders. One that names no known category is only text, and could hold anything."""
+    if "[redacted:" not in text:
+        return text
     return PLACEHOLDER.sub(lambda match: WALL * len(match[0]) if match[1] in categories else match[0], text)
 
 
@@ -67,46 +79,49 @@ class Scanner:
         self._plain = [number for number, rule in enumerate(rules) if rule.trigger and not rule.squeezed]
         self._squeezed = [number for number, rule in enumerate(rules) if rule.squeezed]
         self._plain_set = _compile((*(rules[number].trigger for number in self._plain), _DISGUISE))
+        self._plain.append(_DISGUISED)
         self._squeezed_set = _compile(tuple(rules[number].trigger for number in self._squeezed))
 
     def scan(self, text: str, body: int = 0) -> list[Finding]:
         """Findings in the order of the rules, not merged. `text[:body]` is a subject."""
-        text = text.replace("\xa0", " ")
-        try:
-            data = text.encode()
-        except UnicodeEncodeError:  # a lone surrogate
-            data = text.encode(errors="replace")
-            text = data.decode()
-        plain = self._plain_set.Match(data)
-        visible = None
-        if plain and len(self._plain) in plain:
-            visible = self._undisguised(text)
-            text, data, body = visible.text, visible.text.encode(), visible.forward(body)
-            plain = self._plain_set.Match(data)
-        squeezed = self._squeezed_set.Match(data.translate(None, SQUEEZED_OUT))
-        if not plain or not squeezed:
-            raise ScannerError("the built-in scanner ran out of memory")
-        if len(plain) == len(squeezed) == 1 and not self._always:
+        text = wall_off(encodable(text).replace("\xa0", " "), self._categories)
+        triggered = self._triggered(text)
+        if not triggered:
             return []
-        triggered = [self._plain[hit] for hit in plain if hit < len(self._plain)]
-        triggered += [self._squeezed[hit] for hit in squeezed if hit < len(self._squeezed)]
-        findings = self._run(sorted(triggered + self._always), View(text, data, body))
-        if visible:
-            return [Finding(*visible.back(start, end), category, rule) for start, end, category, rule in findings]
-        return findings
+        if _DISGUISED not in triggered:
+            return self._run(triggered, text, body)
+        visible = _undisguised(View(text, body, triggered[_DISGUISED]))
+        findings = self._run(self._triggered(visible.text), visible.text, visible.forward(body))
+        return [Finding(*visible.back(start, end), category, rule) for start, end, category, rule in findings]
 
-    def _undisguised(self, text: str) -> Edited:
-        text = wall_off(text, self._categories)
-        if not text.isascii() and mentions(_LOOKALIKE, text):
-            text = local(_LOOKALIKE).sub(lambda match: _plain(match[0]), text)
-        return Edited(text, ((*span, "") for span in View(text, text.encode(), 0).spans(_INVISIBLE)))
+    def _triggered(self, text: str) -> dict[int, list[Span]]:
+        """For each rule that has to run, the regions that it has to look at."""
+        triggered = {number: [(0, len(text))] for number in self._always} if self._always else {}
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK) + 1 or len(text)
+            data = text[start : end + _OVERLAP].encode()
+            plain = self._plain_set.Match(data)
+            squeezed = self._squeezed_set.Match(data.translate(None, SQUEEZED_OUT))
+            if not plain or not squeezed:
+                raise ScannerError("the built-in scanner ran out of memory")
+            if len(plain) + len(squeezed) > 2:
+                first = text.rfind("\n", 0, max(0, start - _MARGIN)) + 1
+                last = text.find("\n", end + _MARGIN) + 1 or len(text)
+                for numbers, hits in ((self._plain, plain), (self._squeezed, squeezed)):
+                    for hit in hits:
+                        if hit < len(numbers):
+                            regions = triggered.setdefault(numbers[hit], [])
+                            regions.append((regions.pop()[0] if regions and regions[-1][1] >= first else first, last))
+            start = end
+        return triggered
 
-    def _run(self, numbers: list[int], view: View) -> list[Finding]:
+    def _run(self, triggered: dict[int, list[Span]], text: str, body: int) -> list[Finding]:
         findings = []
-        for number in numbers:
+        for number in sorted(triggered.keys() - {_DISGUISED}):
             rule = self._rules[number]
-            for span in rule.find(view):
-                for start, end in between_walls(view.text, *span):
-                    if start < end and not (self._allowed and comparable(view.text[start:end]) in self._allowed):
+            for span in rule.find(View(text, body, triggered[number])):
+                for start, end in between_walls(text, *span):
+                    if start < end and not (self._allowed and comparable(text[start:end]) in self._allowed):
                         findings.append(Finding(start, end, rule.category, rule.name))
-        return [*findings, *repeats(view.text, findings, view.text)] if findings else findings
+        return [*findings, *repeats(text, findings, text)] if findings else findings

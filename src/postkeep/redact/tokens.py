@@ -25,18 +25,17 @@ class _Format:
 
     def find(self, view: View) -> Iterator[Span]:
         text = view.text
-        data = text.encode("ascii", "replace")  # a byte a character, so offsets agree
         position = 0
-        while match := self.pattern.search(data, position):
-            start, least = match.span(1)
-            first_line = local(r"[\s>]*(\S*)").match(text, start, least)
-            assert first_line
-            start = first_line.start(1)
-            if not self._is_token(text, start, least, wrapped=first_line.end() < least):
-                position = first_line.end()
-                continue
-            position = self._end(text, start, least)
-            yield start, start + len(text[start:position].rstrip("."))
+        for first, last in view.regions:
+            data = text[first:last].encode("ascii", "replace")  # a byte a character, so offsets agree
+            while match := self.pattern.search(data, max(0, position - first)):
+                start, least = first + match.start(1), first + match.end(1)
+                first_line = local(r"[\s>]*(\S*)").match(text, start, least)
+                assert first_line
+                start, position = first_line.span(1)
+                if self._is_token(text, start, least, wrapped=position < least):
+                    position = self._end(text, start, least)
+                    yield start, start + len(text[start:position].rstrip("."))
 
     def _is_token(self, text: str, start: int, end: int, *, wrapped: bool) -> bool:
         """Words can fit a shape by chance: after a short prefix, or where several lines are read as one."""
@@ -54,19 +53,18 @@ class _Format:
         assert line
         end = line.end()
         whole = linear(self.shape)
-        if whole.match(unwrap(text[start:end])):
-            if self.fixed or text[end - 1] == ".":
-                return end
-        elif piece := local(f"{BREAK}{self.alphabet}+").match(text, end):
-            # Even what reads as a word belongs to the token, if it is just what was missing.
-            if self.fixed and whole.fullmatch(unwrap(text[start : piece.end()])):
-                return piece.end()
+        if (self.fixed or text[end - 1] == ".") and whole.match(unwrap(text[start:end])):
+            return end
+        piece = local(f"{BREAK}{self.alphabet}+").match(text, end)
+        if piece and self.fixed and whole.fullmatch(unwrap(text[start : piece.end()])):
+            return piece.end()  # even what reads as a word belongs to the token, if it is just what was missing
         return wrapped_end(text, end, self.alphabet)
 
 
 def _trigger(shape: str) -> str:
     """The first telling characters of a shape. Long counts would multiply the states of the set that holds them all."""
-    head, count = local(r"(.*?)\{(\d+)").match(shape).groups()  # type: ignore[union-attr]
+    head, _, rest = shape.partition("{")
+    count = rest.partition("}")[0].partition(",")[0]
     return f"{head}{{{min(int(count), 8 if head.endswith(formats.H) else 2)}}}"
 
 

@@ -38,6 +38,11 @@ def local(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def encodable(text: str) -> str:
+    """The text with a question mark for each lone surrogate, which has no UTF-8."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def mentions(pattern: str, text: str) -> bool:
     """Whether an RE2 pattern occurs. For a long list of words, it is many times as quick as Python's engine."""
     return linear(pattern).search(text.encode()) is not None
@@ -53,23 +58,24 @@ def any_of(phrases: str) -> str:
     return "(?i:" + pattern.replace(r"\w", r"[\wÀ-ž]") + ")"  # RE2's \w is ASCII
 
 
-class View:
-    """A text without its disguises. In a message, `text[:body]` is the subject, and is context for all the rest."""
+def spans(pattern: str, text: str, group: int = 0, offset: int = 0) -> Iterator[Span]:
+    """Where an RE2 pattern, or one of its groups, matches."""
+    for match in linear(pattern).finditer(text.encode() if text.isascii() else text):  # bytes are quicker
+        start, end = match.span(group)
+        if start >= 0:
+            yield offset + start, offset + end
 
-    __slots__ = ("body", "data", "text")
 
-    def __init__(self, text: str, data: bytes, body: int) -> None:
-        self.text = text
-        self.data = data  # the text in UTF-8
-        self.body = body
+class View(NamedTuple):
+    """A text without its disguises, as one rule sees it."""
 
-    def matches(self, pattern: str) -> Iterator[Any]:
-        """RE2's matches. Use their offsets only, which count characters."""
-        found: Iterator[Any] = linear(pattern).finditer(self.data if len(self.data) == len(self.text) else self.text)
-        return found
+    text: str
+    body: int  # in a message, text[:body] is the subject, which is context for all the rest
+    regions: list[Span]  # whole lines around the places where the rule's trigger occurs
 
-    def spans(self, pattern: str) -> Iterator[Span]:
-        return (match.span() for match in self.matches(pattern))
+    def spans(self, pattern: str, group: int = 0) -> Iterator[Span]:
+        for start, end in self.regions:
+            yield from spans(pattern, self.text[start:end], group, start)
 
     def reach(self, start: int, length: int) -> int:
         """The end of the window that opens at `start`."""
@@ -108,6 +114,6 @@ def matching(name: str, category: str, pattern: str) -> Rule:
 
     def find(view: View) -> Iterator[Span]:
         group = linear(pattern).groupindex.get("secret", 0)
-        return (match.span(group) for match in view.matches(pattern))
+        return view.spans(pattern, group)
 
     return Rule(name, category, pattern, find)

@@ -7,19 +7,19 @@ from postkeep.redact.view import any_of
 
 PASSWORD = any_of(r"""
     pass (?:word|phrase|code)s?, passwd, passwrd, pa?sswd, \bpswd, \bpwd?\b, _pwd?\b, _pass\b, \bp/w\b, \bpword,
-    (?:wi fi|wlan|wpa2?|network|wireless|pre shared) (?:key|code|pass\b), \bpsk\b,
-    passwort(?:es|s)?, passwörter, kennwort(?:es|s)?, kennwörter, losungswort, (?:wlan|netzwerk|wpa2?) schlüssel,
-    mots? de passe, \bmdp\b, phrase (?:secrète|de passe), clé (?:wi fi|wpa2?|de sécurité|réseau),
-    contraseñas?, \bclaves?\b, frase de (?:paso|acceso), \bhasł(?:o|a|em|u)\b, \bhaśle\b, klucz (?:wi fi|sieci\w*),
-    \bsenha\b, palavra passe, wachtwoord, lösenord, adgangskode, salasana, \bheslo\b, пароль, 密码, 密碼, パスワード, 비밀번호
+    (?:wi fi|wlan|wpa2?|network|wireless|pre shared) (?:key|code|pass\b), \bpsk\b, passwort(?:es|s)?, passwörter,
+    kennwort(?:es|s)?, kennwörter, losungswort, (?:wlan|netzwerk|wpa2?) schlüssel, mots? de passe, \bmdp\b,
+    phrase (?:secrète|de passe), clé (?:wi fi|wpa2?|de sécurité|réseau), contraseñas?, \bclaves?\b,
+    frase de (?:paso|acceso), \bhasł(?:o|a|em|u)\b, \bhaśle\b, klucz (?:wi fi|sieci\w*), \bsenha\b, palavra passe,
+    wachtwoord, lösenord, adgangskode, salasana, \bheslo\b, пароль, 密码, 密碼, パスワード, 비밀번호
 """)
 # These mean a password only when a value follows at once.
 PASSWORD_LABEL = any_of(r"\bpass, \bsecret, \bcredentials, \bcreds, \bzugangsdaten, \bidentifiants, \bcredenciales")
 # These do not say "password", so what follows must look very much like one.
 WAY_IN = any_of(r"""
-    \b(?:log|sign) (?:in|on) (?:with|using|as), credentials, (?:unlock|decrypt|unzip)s? (?:it|the|with), (?:protected|encrypted|locked|opens?) with,
-    zugangsdaten, anmeldedaten, melde\w* (?:dich|sie sich) mit, identifiants, connecte\w* (?:toi|vous) avec, credenciales, sesión con,
-    dane (?:do )?logowania, zaloguj się
+    \b(?:log|sign) (?:in|on) (?:with|using|as), credentials, (?:unlock|decrypt|unzip)s? (?:it|the|with),
+    (?:protected|encrypted|locked|opens?) with, zugangsdaten, anmeldedaten, melde\w* (?:dich|sie sich) mit,
+    identifiants, connecte\w* (?:toi|vous) avec, credenciales, sesión con, dane (?:do )?logowania, zaloguj się
 """)
 NOT_A_PASSWORD = any_of(r"""
     palabras? claves?, (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|es|son) claves?,
@@ -36,28 +36,28 @@ KEY = any_of(r"""
 
 # What stands between a label and its value.
 IS = any_of("""
-    is, was, are, be, reads, remains, becomes, equals, it.s, ist, lautet, war, lauten, sind, heißt, bleibt,
-    est, c.est, sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto
+    is, was, are, be, reads, remains, becomes, equals, it.s, ist, lautet, war, lauten, sind, heißt, bleibt, est, c.est,
+    sera, était, reste, devient, sont, voici, es, será, era, son, siendo, jest, brzmi, będzie, było, oto
 """)
 TO = any_of("to, as, auf, zu, in, en, par, à, a, por, como, na, jako")
 CHANGED = any_of(r"""
-    set, reset, chang\w+, updated, (?:ge)?ändert, (?:zurück)?gesetzt, setze, modifi\w+, défini\w*, remplac\w+, réinitialis\w+, fixé, cambi\w+,
-    (?:r?e)stablec\w+, zmieni\w+, ustawi\w+, zresetowa\w+
+    set, reset, chang\w+, updated, (?:ge)?ändert, (?:zurück)?gesetzt, setze, modifi\w+, défini\w*, remplac\w+,
+    réinitialis\w+, fixé, cambi\w+, (?:r?e)stablec\w+, zmieni\w+, ustawi\w+, zresetowa\w+
 """)
 WITH = any_of("with, using, mit, avec, con, używając")
 ENTER = any_of("""
-    enter, use, try, type, input, gib, geben sie, verwende, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?, introdu(?:ce|zca),
-    ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
+    enter, use, try, type, input, gib, geben sie, verwende, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?,
+    introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
 """)
 AUXILIARY = any_of("will, should, would, has, have, been, is, was, wurde, ist, a, été, ha, sido, se, fue, zostało")
-WHOSE = any_of(
-    "temporaire, provisoire, actuel, initial, temporal, provisional, inicial, actual, tymczasowe, startowe, wi fi, admin"
-)
+WHOSE = any_of("""
+    temporaire, provisoire, actuel, initial, temporal, provisional, inicial, actual, tymczasowe, startowe, wi fi, admin
+""")
 FOR = any_of("for, of, to, on, at, in, für, zum, zur, des, der, vom, pour, de, du, para, del, do, dla, na, w")
 FILLER = any_of("""
-    now, still, simply, just, currently, always, again, also, actually, as follows, the following, the word, temporarily,
-    jetzt, nun, ab sofort, wie folgt, folgendes, einfach, weiterhin, übrigens, immer noch, désormais, maintenant, toujours,
-    le suivant, ahora, la siguiente, el siguiente, teraz, nadal, następując[ey], to
+    now, still, simply, just, currently, always, again, also, actually, as follows, the following, the word,
+    temporarily, jetzt, nun, ab sofort, wie folgt, folgendes, einfach, weiterhin, übrigens, immer noch, désormais,
+    maintenant, toujours, le suivant, ahora, la siguiente, el siguiente, teraz, nadal, następując[ey], to
 """)
 USER = any_of(r"""
     user (?:name|id)?, log(?:in|on)(?: id| name)?, id, e mail, benutzer(?:name)?, nutzer(?:name)?, kennung, identifiant,
@@ -65,9 +65,10 @@ USER = any_of(r"""
 """)
 # A number after one of these is for looking something up, not a secret.
 REFERENCE = any_of(r"""
-    order, invoice, tracking, ticket, case, ref, reference, booking, reservation, parcel, package, shipment, consignment,
-    customer, serial, part, item, sku, isbn, ean, imei, awb, deal, contract, transaction, receipt, po, version, build, commit,
-    (?:tele)?phone, tel, fax, mobile, call, dial, ext, extension, room, suite, box, zip, port, error, meeting, message,
+    order, invoice, tracking, ticket, case, ref, reference, booking, reservation, parcel, package, shipment,
+    consignment, customer, serial, part, item, sku, isbn, ean, imei, awb, deal, contract, transaction, receipt, po,
+    version, build, commit, (?:tele)?phone, tel, fax, mobile, call, dial, ext, extension, room, suite, box, zip, port,
+    error, meeting, message,
     (?:bestell|auftrags|rechnungs|sendungs|kunden|vorgangs|paket|telefon|artikel|serien|buchungs)\w*, auftrag, rechnung,
     sendung, commande, facture, suivi, colis, dossier, référence, téléphone, pedido, factura, seguimiento, envío,
     referencia, teléfono, zamówieni\w+, faktur\w+, przesyłk\w+, paczk\w+, zgłoszeni\w+, klienta
@@ -77,32 +78,32 @@ SUBJECT = any_of(r"subject, betreff\w*, objet, asunto, temat\w*, temacie, tytule
 
 # Words that stand where a password could, and are not one.
 COMMON = any_of(r"""
-    the, an?, your, my, our, his, her, their, its?, this, that, these, those, and, or, but, not?, yes, n/a, tb[ad], you, we, they, me, us,
-    to, for, of, in, on, at, by, as, if, so, with, from, is, are, was, be, has, have, will, can, may, must, should, do,
-    what, which, where, when, how, why, who, there, here, below, above, same, see, use, enter, type, click, please, all,
-    none, null, nil, true, false, empty, blank, unknown, wrong, (?:in)?correct, (?:in)?valid, weak, strong, long, short,
-    (?:in)?secure, safe, good, bad, fine, ok, okay, ready, new, old, easy, hard, simple, important, different, unique,
-    confidential, private, personal, optional, mandatory, necessary, temporary, current, public, due, out, up, down,
-    case (?:in)?sensitive, (?:lower|upper) case, set, reset, sent, lost, gone, stolen, forgotten, hidden, broken, known,
-    given, shown, enough, too, now, again, yet, only, also, just, one, soon, today, tomorrow, best, better, fun, free, key,
-    (?:in)?active, thanks?, regards, hi, hello, dear, help, string, str, text, value, pass(?:word|code)?s?, name, user(?: name)?,
-    login, e-?mail, required, expired, (?:un)?changed, attached, redacted, removed, encrypted, protected, (?:en|dis)abled, used, working, missing, expiring, coming,
-    pending, changing, failing, nothing, something, anything, everything, yours, mine, forgot, change, request, dead, obsolete, separate(?:ly)?, back, over,
-    der, die, das, dein, ihr, nicht, falsch, richtig, korrekt, (?:un)?gültig, (?:un)?sicher, abgelaufen, erforderlich,
-    leer, neu, alt, weg, schwach, kurz, lang, vertraulich, separat,
-    vergessen, unverändert, (?:un)?bekannt, notwendig, nötig, aktiv, gleich, wichtig, siehe, bitte, unten, anbei, folgt,
-    le, la, votre, faux, (?:in)?valide, obligatoire, requis, faible, fort, court, vide, confidentiel, personnel, ci-\w+,
-    nécessaire, inconnu, identique, temporaire, provisoire, perdu, voir, bon, prêt,
-    el, su, tu, (?:in)?correcta, (?:in)?válida, (?:in)?segura, débil, obligatoria, necesaria, temporal,
-    errónea, privada, nueva, corta, misma, confidencial,
-    nie, twoje, (?:nie)?(?:prawidłowe|poprawne|ważne|bezpieczne|aktywne), błędne, słabe, silne, krótkie, puste, poufne,
-    tajne, tymczasowe, jednorazowe, poniżej, podstawa, samo
+    the, an?, your, my, our, his, her, their, its?, this, that, these, those, and, or, but, not?, yes, n/a, tb[ad], you,
+    we, they, me, us, to, for, of, in, on, at, by, as, if, so, with, from, is, are, was, be, has, have, will, can, may,
+    must, should, do, what, which, where, when, how, why, who, there, here, below, above, same, see, use, enter, type,
+    click, please, all, none, null, nil, true, false, empty, blank, unknown, wrong, (?:in)?correct, (?:in)?valid, weak,
+    strong, long, short, (?:in)?secure, safe, good, bad, fine, ok, okay, ready, new, old, easy, hard, simple, important,
+    different, unique, confidential, private, personal, optional, mandatory, necessary, temporary, current, public, due,
+    out, up, down, case (?:in)?sensitive, (?:lower|upper) case, set, reset, sent, lost, gone, stolen, forgotten, hidden,
+    broken, known, given, shown, enough, too, now, again, yet, only, also, just, one, soon, today, tomorrow, best,
+    better, fun, free, key, (?:in)?active, thanks?, regards, hi, hello, dear, help, string, str, text, value,
+    pass(?:word|code)?s?, name, user(?: name)?, login, e-?mail, required, expired, (?:un)?changed, attached, redacted,
+    removed, encrypted, protected, (?:en|dis)abled, used, working, missing, expiring, coming, pending, changing,
+    failing, nothing, something, anything, everything, yours, mine, forgot, change, request, dead, obsolete,
+    separate(?:ly)?, back, over, der, die, das, dein, ihr, nicht, falsch, richtig, korrekt, (?:un)?gültig,
+    (?:un)?sicher, abgelaufen, erforderlich, leer, neu, alt, weg, schwach, kurz, lang, vertraulich, separat, vergessen,
+    unverändert, (?:un)?bekannt, notwendig, nötig, aktiv, gleich, wichtig, siehe, bitte, unten, anbei, folgt, le, la,
+    votre, faux, (?:in)?valide, obligatoire, requis, faible, fort, court, vide, confidentiel, personnel, ci-\w+,
+    nécessaire, inconnu, identique, temporaire, provisoire, perdu, voir, bon, prêt, el, su, tu, (?:in)?correcta,
+    (?:in)?válida, (?:in)?segura, débil, obligatoria, necesaria, temporal, errónea, privada, nueva, corta, misma,
+    confidencial, nie, twoje, (?:nie)?(?:prawidłowe|poprawne|ważne|bezpieczne|aktywne), błędne, słabe, silne, krótkie,
+    puste, poufne, tajne, tymczasowe, jednorazowe, poniżej, podstawa, samo
 """)
 # A keyword and the word after its verb, where the ending shows a participle or an adjective of that language.
-STATE_OF_A_PASSWORD = r"""(?i)^(?:\S*(?:pass|pw)\S* \S{2,}(?:[^e]ed|[ai]ble|ly|ive|less)
-    |\S*wort\S* (?:(?:an|bei|zurück|ein)?ge\S{4,}(?:t|en)|\S+(?:lich|ig|bar|iert))
-    |m.* \S+(?:é|ée|[ai]ble)|c.* \S{3,}(?:ada|ida|ante|[ai]ble)|ha.* \S{3,}(?:ane|one|ęte|alne))$""".replace(
-    "\n    ", ""
+STATE_OF_A_PASSWORD = (
+    r"(?i)^(?:\S*(?:pass|pw)\S* \S{2,}(?:[^e]ed|[ai]ble|ly|ive|less)"
+    r"|\S*wort\S* (?:(?:an|bei|zurück|ein)?ge\S{4,}(?:t|en)|\S+(?:lich|ig|bar|iert))"
+    r"|m.* \S+(?:é|ée|[ai]ble)|c.* \S{3,}(?:ada|ida|ante|[ai]ble)|ha.* \S{3,}(?:ane|one|ęte|alne))$"
 )
 
 CODE = any_of(r"codes?, códigos?, \bkod(?:u|y|em|zie|ów)?\b, \bcodice\b, \bкод")
@@ -110,40 +111,47 @@ ONE_TIME_CODE = any_of(r"""
     (?:verification|verify|security|authentication|authenticator|auth|authori[sz]ation|log in|log on|sign in|sign on|
     one time|single use|access|activation|reset|2fa|mfa|factor|two step|sms|temporary|unlock|pairing|validation|guard|
     launch|door|gate|alarm|entry|secret|participant|host|device|digit) (?:code|pin)s?\b,
-    verification (?:number|token|key), one time (?:pass\w+|token|key), pass codes?\b, \b[mt]?otp\b, \b2fa\b, \bpin (?:code|number),
+    verification (?:number|token|key), one time (?:pass\w+|token|key), pass codes?\b, \b[mt]?otp\b, \b2fa\b,
+    \bpin (?:code|number),
     (?:bestätigungs|sicherheits|verifizierungs|verifikations|anmelde|einmal|zugangs|aktivierungs|freischalt|freigabe|
-    authentifizierungs|prüf|überprüfungs|entsperr|tür|stellige[nr]?|einmalige[nr]?) (?:code|pin), einmal (?:passwort|kennwort), geheimzahl,
+    authentifizierungs|prüf|überprüfungs|entsperr|tür|stellige[nr]?|einmalige[nr]?) (?:code|pin),
+    einmal (?:passwort|kennwort), geheimzahl,
     codes? (?:de |d.|à )(?:vérification|sécurité|connexion|validation|accès|authentification|activation|usage unique|
-    réinitialisation|déverrouillage|identification|(?:\d|six) chiffres), code (?:secret|confidentiel|temporaire|unique|pin), digicode,
+    réinitialisation|déverrouillage|identification|(?:\d|six) chiffres),
+    code (?:secret|confidentiel|temporaire|unique|pin), digicode,
     (?:código|clave)s? de (?:verificación|seguridad|acceso|inicio|autenticación|activación|validación|un solo uso|
-    uso único|autorización|desbloqueo|(?:\d|seis) dígitos), (?:código|clave) (?:temporal|secreto|único|dinámica|sms|pin),
+    uso único|autorización|desbloqueo|(?:\d|seis) dígitos),
+    (?:código|clave) (?:temporal|secreto|único|dinámica|sms|pin),
     kod\w* (?:weryfika|jednorazow|bezpieczeństwa|dostęp|logowania|do logowania|autoryza|aktywa|uwierzytel|potwierdz|
     zabezpiecz|sms|pin|blik|do drzwi)\w*, (?:jednorazow|cyfrow)\w+ (?:kod\w*|hasło), hasło (?:jednorazowe|sms),
     codice di (?:verifica|sicurezza), código de verificação, verificatiecode, код подтверждения,
-    验证码, 驗證碼, 認証コード, 確認コード, 인증 번호
+    验证码, 驗證碼, 認証コード, 確認コード,
+    인증 번호
 """)
 OTHER_KIND_OF_CODE = any_of("""
-    zip, postal, post, area, country, dial(?:ing)?, error, exit, return, status, response, fault, source, sample, example, promo(?:tion(?:al)?)?,
-    discount, coupon, voucher, offer, gift, referral, booking, reservation, product, item, tracking, order, sort, swift,
-    tax, cost, company, billing, project, customer, course, bar, qr, dress, colou?r, tariff, revenue, civil, penal, job,
-    fehler, rabatt, gutschein, buchungs, aktions, quell, erreur, réduction, réservation, suivi, client, descuento, reserva,
-    seguimiento, pedido, pocztowy, błędu, rabatowy, promocyjny, rezerwacji, produktu, źródłowy, zamówienia, kreskowy
+    zip, postal, post, area, country, dial(?:ing)?, error, exit, return, status, response, fault, source, sample,
+    example, promo(?:tion(?:al)?)?, discount, coupon, voucher, offer, gift, referral, booking, reservation, product,
+    item, tracking, order, sort, swift, tax, cost, company, billing, project, customer, course, bar, qr, dress, colou?r,
+    tariff, revenue, civil, penal, job, fehler, rabatt, gutschein, buchungs, aktions, quell, erreur, réduction,
+    réservation, suivi, client, descuento, reserva, seguimiento, pedido, pocztowy, błędu, rabatowy, promocyjny,
+    rezerwacji, produktu, źródłowy, zamówienia, kreskowy
 """)
 TRADE = any_of(r"""
-    booking, reservation, flight, hotel, itinerary, check out, discount, \d ?%, coupon, buchung, \bflug, rabatt, réservation,
-    réduction, reserva\b, vuelo, descuento, rezerwac, zniżk
+    booking, reservation, flight, hotel, itinerary, check out, discount, \d ?%, coupon, buchung, \bflug, rabatt,
+    réservation, réduction, reserva\b, vuelo, descuento, rezerwac, zniżk
 """)
 YOURS = any_of("""
-    your, this, following, confirmation, deine?n?, ihre?n?, diese[nr], folgende[nr], votre, ton, ce, voici, tu, su, este, siguiente,
-    twój, twoim, ten, poniższy
+    your, this, following, confirmation, deine?n?, ihre?n?, diese[nr], folgende[nr], votre, ton, ce, voici, tu, su,
+    este, siguiente, twój, twoim, ten, poniższy
 """)
 SIGNING_IN = any_of(r"""
-    verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier, (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
-    valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
-    anmeld, anzumeld, einlogg, einzulogg, bestätigen, gültig, identität, niemandem, vérifi, connect[ea][rz]\b, connexion,
-    confirmer, valable, valider, expire dans, identité, ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión, confirmar, caduca,
-    válido (?:por|durante), identidad, compartas, acceder, zalog, logowani, weryfik, potwierdz, ważny, wygaśnie, wygasa,
-    tożsamoś, nikomu
+    verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier,
+    (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
+    valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your,
+    finish (?:sett|sign|creat), anmeld, anzumeld, einlogg, einzulogg, bestätigen, gültig, identität, niemandem, vérifi,
+    connect[ea][rz]\b, connexion, confirmer, valable, valider, expire dans, identité,
+    ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión, confirmar, caduca, válido (?:por|durante), identidad,
+    compartas, acceder, zalog, logowani, weryfik, potwierdz, ważny, wygaśnie, wygasa, tożsamoś, nikomu
 """)
 RECOVERY_CODES = any_of(r"""
     (?:recovery|back up|scratch|emergency|rescue) (?:verification |access )?(?:code|key)s?,
@@ -161,19 +169,29 @@ SEED_PHRASE = any_of(r"""
 LINK_THAT_LETS_IN = any_of(r"""
     (?:reset|set|choose|create|change|recover) (?:your |a |the |my )?(?:new )?password, password (?:reset|recovery),
     (?:magic|sign in|log in|one time|activation|verification|confirmation|reset|invit\w+) (?:link|url),
-    (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in, (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
-    (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|registration),
-    (?:sign in|log in|anmelden|einloggen|connecter|connectez vous|sesión|zaloguj się)(?: (?:here|now|hier|ici|aquí|tutaj))?[\s:<(>]{1,5}http,
-    accept (?:the |your |this )?invit, link (?:expires|will expire|is valid|can only be used|works once),
+    (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in,
+    (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
+    (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|
+    registration),
+    (?:sign in|log in|anmelden|einloggen|connecter|connectez vous|sesión|zaloguj się)(?: (?:here|now|hier|ici|aquí|
+    tutaj))?[\s:<(>]{1,5}http, accept (?:the |your |this )?invit,
+    link (?:expires|will expire|is valid|can only be used|works once),
     (?:passwort|kennwort)\w* (?:\w+ )?(?:zurück|fest|neu|ändern|zu ändern), neues (?:passwort|kennwort), zurücksetzen,
-    (?:anmelde|aktivierungs|bestätigungs|einladungs) link, (?:adresse|konto|anmeldung) (?:zu )?(?:bestätigen|aktivieren), anzumelden,
-    réinitialis, nouveau mot de passe, lien (?:de connexion|magique|d.activation|de confirmation), pour vous connecter,
+    (?:anmelde|aktivierungs|bestätigungs|einladungs) link,
+    (?:adresse|konto|anmeldung) (?:zu )?(?:bestätigen|aktivieren), anzumelden, réinitialis, nouveau mot de passe,
+    lien (?:de connexion|magique|d.activation|de confirmation), pour vous connecter,
     (?:confirme|active|vérifie)[rz] votre (?:adresse|compte|e mail), restablec, nueva contraseña, para iniciar sesión,
-    (?:cambiar?|recuperar?) (?:tu |su |la )?contraseña, enlace (?:mágico|de acceso|de inicio|de activación|de verificación),
-    (?:confirm|activ|verific)(?:ar?|e) [st]u (?:correo|cuenta|dirección), z?reset\w* (?:\w+ )?hasł, (?:nowe|zmienić|zmiany) hasł,
-    link\w* (?:do logowania|aktywacyjn|weryfikacyjn), aby się zalogować, zalogować się, (?:potwierd|aktyw)\S+ (?:swój |swoje )?(?:adres|konto)
+    (?:cambiar?|recuperar?) (?:tu |su |la )?contraseña,
+    enlace (?:mágico|de acceso|de inicio|de activación|de verificación),
+    (?:confirm|activ|verific)(?:ar?|e) [st]u (?:correo|cuenta|dirección), z?reset\w* (?:\w+ )?hasł,
+    (?:nowe|zmienić|zmiany) hasł, link\w* (?:do logowania|aktywacyjn|weryfikacyjn), aby się zalogować, zalogować się,
+    (?:potwierd|aktyw)\S+ (?:swój |swoje )?(?:adres|konto)
 """)
 CARD = any_of(r"""
-    card, \bcc\b[^:], \bccn\b, visa\b, amex, american express, maestro, discover\b, diners, \bjcb\b, union pay, \bcv[vc], \bexp\b, expir,
-    credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t(?:a|y|ą|ę)|cie), cartão, carta di
+    card, \bcc\b[^:], \bccn\b, visa\b, amex, american express, maestro, discover\b, diners, \bjcb\b, union pay,
+    \bcv[vc], \bexp\b, expir, credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t(?:a|y|ą|ę)|cie), cartão,
+    carta di
+""")
+CARD_SECURITY_CODE = any_of("""
+    cv[vc]2?, card (?:security|verification) (?:code|value), (?:karten)?prüf(?:nummer|ziffer), cryptogramme(?: visuel)?
 """)
