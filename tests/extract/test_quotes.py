@@ -80,7 +80,9 @@ def test_a_signature_goes_above_or_below_the_history(signature, layout):
 
 
 def test_quoted_lines_that_a_mailer_wrapped_are_still_history():
-    quote = "> We could have lunch on Friday at the place by the river, if you are\nfree\n> that day."
+    quote = (
+        "> We could have lunch on Friday at the place by the river, if you are\nfree\n> that day.\n>\n**********\n> Bo"
+    )
     assert trimmed(f"{OWN}\n\n{ATTRIBUTIONS[0]}\n{quote}") == OWN
 
 

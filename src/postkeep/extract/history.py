@@ -122,11 +122,15 @@ def _is_quoted_below(text: str, at: int) -> bool:
 def _is_spilled(text: str, run: re.Match[str], end: int, lenient: bool) -> bool:
     """Whether unquoted lines carry on the quoted line above them, rather than answer it."""
     above = _line_above(text, run.start())[1].rstrip()
-    if not above.startswith(">") or not above.strip("> "):
-        return False
     words = run[0].strip()
+    if not above.startswith(">"):
+        return False
+    if not above.strip("> "):
+        return _RULE.fullmatch(words) is not None  # too long to follow its quote mark
     enclosed = text.startswith("\n>", run.end())
-    full = len(above) + len(words[:_MAX_LINE].partition(" ")[0]) >= 68
+    # Mailers wrap at about 72 columns, and Yahoo's at 55.
+    width = len(above) + len(words[:_MAX_LINE].partition(" ")[0])
+    full = width >= (53 if lenient or (enclosed and not words[0].isupper()) else 68)
     if above.endswith(("?", ".", "!", ":", "。", "？")):
         return lenient and enclosed and (full or above.count(">", 0, 12) > 2)
     if words[0].isupper() and not lenient:
@@ -163,7 +167,8 @@ def _header_block(text: str, at: int) -> int | None:
         stamps = list(_NOTES_STAMP.finditer(text, top, at))
         if stamps and text.count("\n", stamps[-1].end(), at) < 7:
             return _notes_top(text, stamps[-1].start())
-    return at if _FROM in kinds and _SUBJECT in kinds else None
+    answered = _CC in kinds and window[last:].lstrip().lower().startswith(("re:", "fw:"))
+    return at if _SUBJECT in kinds and (_FROM in kinds or answered) else None
 
 
 def _block_top(text: str, at: int) -> int:
