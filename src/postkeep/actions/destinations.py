@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import get_args
 
 from postkeep.engine import Engine
+from postkeep.errors import SourceError
 from postkeep.model import Folder, Role
 from postkeep.sources.consumer import Endpoint
-from postkeep.store import folders
+from postkeep.store import checkpoints, folders
 
 JUNK, TRASH, DRAFTS = "\\Junk", "\\Trash", "\\Drafts"  # whichever folder has that role (RFC 6154 2)
 
@@ -41,10 +42,13 @@ def find(engine: Engine, account: str, destination: str, stop: threading.Event |
     """Among the stored folders, and for a role that none of them has, on the server."""
     with engine.store.read() as db:
         stored = [Folder(each.name, each.role) for each in folders.every(db).values() if each.account == account]
+        last_run = checkpoints.account(db, account)
     if found := resolve(stored, destination):
         return found
     if may_be_created(destination):
         return Folder(destination.strip("/ "))
+    if last_run.refused:  # trying a wrong password again and again gets an account locked
+        raise SourceError(f"the server cannot be asked for its {role_meant(destination)} folder until a sync signs in")
     from postkeep.sources.imap.connection import connect
 
     with connect(endpoint(engine, account, stop)) as connection:

@@ -4,8 +4,7 @@ Promise: the server changes only on request. Every change is recorded before it 
 change. What the owner has reversed, by moving a message back or clearing a flag, no automation does again.
 """
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from postkeep.actions import destinations
@@ -62,6 +61,27 @@ def on_server(copy: Occurrence) -> bool:
     return not copy.gone and copy.protocol.startswith("IMAP") and not copy.key.startswith("#")
 
 
+def addressees(
+    copies: Sequence[Occurrence], changes: Sequence[Change], known: Mapping[int, StoredFolder]
+) -> list[tuple[Occurrence, list[Change]]]:
+    """Share out changes meant for a message among its copies.
+
+    Each copy gets the flags, and one is copied or moved: on Gmail the others are labels, which should stay.
+    """
+    rank: dict[str | None, int] = {"inbox": 0, "sent": 2, "all": 3}
+    live = sorted(filter(on_server, copies), key=lambda each: rank.get(known[each.folder].role, 1))
+    filed = {known[each.folder].name.casefold() for each in live}
+
+    def is_for(copy: Occurrence, change: Change) -> bool:
+        if change.action.endswith("flag"):
+            return True
+        if change.action == "move" and known[copy.folder].role == "inbox":
+            return True
+        return copy is live[0] and change.target.casefold() not in filed
+
+    return [(copy, [change for change in changes if is_for(copy, change)]) for copy in live]
+
+
 def plan(
     db: Session, account: str, wishes: Iterable[tuple[Occurrence, Sequence[Change]]], run: int | None = None
 ) -> list[Mutation]:
@@ -101,11 +121,11 @@ class _Subject(NamedTuple):
     def plan(self, changes: list[Change], run: int | None) -> list[Mutation]:
         if any(change.action == "move" and self._was_moved_back(change) for change in changes):
             return []
-        copy, planned, now = self.copy, [], time.time()
+        copy, planned = self.copy, []
         for change in changes:
             if self._is_needed(change):
-                who = (self.folders[copy.folder].account, copy.message, copy.id, self.siblings[-1].id)
-                planned.append(Mutation(0, *who, *change, run, "pending", "", copy.folder, copy.key, "", int(now), now))
+                account, place = self.folders[copy.folder].account, (copy.id, copy.folder, copy.key)
+                planned.append(Mutation(account, copy.message, *change, *place, self.siblings[-1].id, run))
                 self.history.append(planned[-1])
         return planned
 

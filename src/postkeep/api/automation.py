@@ -1,7 +1,9 @@
 """Rules, deliveries and the history of changes."""
 
-from postkeep.api.base import Facet
+from postkeep.api.deliveries import Deliveries
+from postkeep.api.history import History
+from postkeep.api.rules import Rules
 
 
-class Automation(Facet):
+class Automation(Rules, Deliveries, History):
     pass

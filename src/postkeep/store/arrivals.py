@@ -21,7 +21,7 @@ def note(db: Session, arrived: list[tuple[str, int]], followers: Callable[[], It
     configured = set(followers())
     enrol(db, configured - {RULES})
     # A delivery is remembered, so that mail stored by a process with another configuration reaches it too.
-    names = configured.union(db.column("SELECT name FROM followers"))
+    names = configured.union(enrolled(db))
     if names:
         known = db.rows(
             "SELECT f.account, o.message FROM occurrences o JOIN folders f ON f.id = o.folder WHERE o.message IN ?",
@@ -32,11 +32,19 @@ def note(db: Session, arrived: list[tuple[str, int]], followers: Callable[[], It
 
 
 def enrol(db: Session, names: Iterable[str]) -> None:
-    db.run_many("INSERT INTO followers VALUES (?, NULL) ON CONFLICT DO NOTHING", [(name,) for name in names])
+    db.run_many(
+        "INSERT INTO followers VALUES (?, 1, NULL) ON CONFLICT (name) DO UPDATE SET active = 1",
+        [(name,) for name in set(names) - enrolled(db)],
+    )
 
 
-def enrolled(db: Session) -> list[str]:
-    return db.column("SELECT name FROM followers ORDER BY name")
+def enrolled(db: Session) -> set[str]:
+    return set(db.column("SELECT name FROM followers WHERE active = 1"))
+
+
+def retire(db: Session, names: Iterable[str]) -> None:
+    """No more mail joins these queues. What is in them stays."""
+    db.run("UPDATE followers SET active = 0 WHERE name IN ?", list(names))
 
 
 def waiting(db: Session, follower: str, account: str, limit: int) -> list[int]:
@@ -48,10 +56,10 @@ def waiting(db: Session, follower: str, account: str, limit: int) -> list[int]:
     )
 
 
-def unjudged(db: Session, account: str, messages: list[int], followers: list[str]) -> set[int]:
-    """Those of these messages that one of these followers has yet to judge."""
-    rows = db.rows("SELECT follower, account, message, held FROM arrivals WHERE message IN ?", messages)
-    return {row[2] for row in rows if row[0] in followers and row[1] == account and not row[3]}
+def queued(db: Session, follower: str, account: str, messages: list[int]) -> set[int]:
+    """Those of these messages that wait or are held."""
+    sql = "SELECT message FROM arrivals WHERE follower = ? AND account = ? AND message IN ?"
+    return set(db.column(sql, follower, account, messages))
 
 
 def count_waiting(db: Session, follower: str, before: float) -> tuple[int, int]:
@@ -62,10 +70,6 @@ def count_waiting(db: Session, follower: str, before: float) -> tuple[int, int]:
         follower,
     )
     return count, late
-
-
-def accounts(db: Session, followers: list[str]) -> set[str]:
-    return set(db.column("SELECT DISTINCT account FROM arrivals WHERE follower IN ?", followers))
 
 
 def judged(db: Session, follower: str, account: str, messages: list[int], held: Iterable[int]) -> None:
@@ -119,6 +123,23 @@ def release(db: Session, follower: str, account: str) -> None:
         *(int(time.time()), follower, account, position(db, follower, account, "held")),
     )
     set_position(db, follower, account, "held", "", state.get(db).head)
+
+
+def any_unread(db: Session, messages: list[int], generation: int) -> bool:
+    """Whether one of these has text, or an attachment, that has not been read under this generation's profile."""
+    return bool(
+        db.value("SELECT 1 FROM extractions WHERE message IN ? AND generation + 0 < ? LIMIT 1", messages, generation)
+        or db.value(
+            "SELECT 1 FROM attachments a JOIN documents d ON d.id = a.document "
+            "WHERE a.message IN ? AND d.generation + 0 < ? LIMIT 1",
+            messages,
+            generation,
+        )
+    )
+
+
+def any_changed(db: Session, messages: list[int], after: int) -> bool:
+    return bool(db.value("SELECT 1 FROM changes WHERE seq > ? AND message IN ? LIMIT 1", after, messages))
 
 
 def last_occurrence(db: Session) -> int:

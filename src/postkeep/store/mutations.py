@@ -26,23 +26,23 @@ FILED_AS_SPAM = (
 
 
 class Mutation(NamedTuple):
-    id: int
     account: str
     message: int
-    occurrence: int
-    newest: int
     action: Action
     target: str
     cause: Cause
     author: str
-    run: int | None
-    state: State
-    note: str
-    folder: int
-    key: str  # of the occurrence; for a draft, a hash of what it says
-    floor: str
-    requested_at: int
-    changed_at: float
+    occurrence: int = 0
+    folder: int = 0
+    key: str = ""  # of the occurrence; for a draft, a hash of what it says
+    newest: int = 0
+    run: int | None = None
+    state: State = "pending"
+    note: str = ""
+    floor: str = ""
+    id: int = 0
+    requested_at: int = 0
+    changed_at: float = 0.0
 
 
 _COLUMNS = ", ".join(Mutation._fields)
@@ -56,9 +56,8 @@ def add(db: Session, wanted: list[Mutation], draft: bytes | None = None) -> list
     """Give each its id, in order."""
     if not wanted:
         return []
-    added = [
-        each._replace(id=number) for each, number in zip(wanted, db.new_ids("mutations", len(wanted)), strict=True)
-    ]
+    now, ids = time.time(), db.new_ids("mutations", len(wanted))
+    added = [each._replace(id=n, requested_at=int(now), changed_at=now) for each, n in zip(wanted, ids, strict=True)]
     db.insert("mutations", f"{_COLUMNS}, draft", [(*each, draft) for each in added])
     return added
 
@@ -90,14 +89,21 @@ def still_open(db: Session, account: str, after: int, limit: int) -> list[Mutati
     return _select(db, f"account = ? AND {_IS_OPEN} AND id > ? ORDER BY id LIMIT ?", account, after, limit)
 
 
-def count_open(db: Session) -> dict[str, int]:
-    return dict(db.rows(f"SELECT account, count(*) FROM mutations WHERE {_IS_OPEN} GROUP BY account"))
+def any_due(db: Session, account: str, put_off_before: float) -> bool:
+    """An open change with a note has been put off."""
+    sql = f"SELECT 1 FROM mutations WHERE account = ? AND {_IS_OPEN} AND (note = '' OR changed_at < ?) LIMIT 1"
+    return bool(db.value(sql, account, put_off_before))
+
+
+def count_run(db: Session, run: int) -> dict[str, int]:
+    """By state."""
+    return dict(db.rows("SELECT state, count(*) FROM mutations WHERE run = ? GROUP BY state", run))
 
 
 def of_messages(db: Session, account: str, messages: list[int]) -> dict[int, list[Mutation]]:
     """Oldest first."""
     found = defaultdict(list)
-    for each in sorted(_select(db, "message IN ?", messages)):
+    for each in sorted(_select(db, "message IN ?", messages), key=attrgetter("id")):
         if each.account == account:
             found[each.message].append(each)
     return found

@@ -55,7 +55,8 @@ CREATE TABLE arrivals (
 CREATE INDEX arrivals_by_message ON arrivals (message);
 CREATE INDEX arrivals_new ON arrivals (follower, account, message) WHERE held = 0;
 
-CREATE TABLE followers (name TEXT PRIMARY KEY, secret TEXT);
+-- The deliveries that this store has met.
+CREATE TABLE followers (name TEXT PRIMARY KEY, active INTEGER NOT NULL, secret TEXT);
 
 -- How far a follower has looked for stored mail that `since` takes in, and for held mail that has changed.
 CREATE TABLE follower_positions (

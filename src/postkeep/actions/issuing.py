@@ -1,0 +1,228 @@
+"""Carrying out one group of like changes on a server, and recording what came of it.
+
+A change is marked `sent` before its command goes out. One that is found so marked may or may not have happened, so the
+destination is looked at first: a COPY or APPEND goes out again only on proof that the earlier one never took effect.
+An original is removed only when its copy is known to be in place.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+
+from postkeep.engine import Engine
+from postkeep.extract import mime
+from postkeep.ingest.identity import message_key
+from postkeep.model import Folder
+from postkeep.sources.consumer import Entry, RefusedError
+from postkeep.sources.imap.changes import DRAFT_FLAGS, BusyError, Editor, Newcomers
+from postkeep.sources.imap.names import split_key
+from postkeep.store import folders, messages, mutations, occurrences
+from postkeep.store.folders import StoredFolder
+from postkeep.store.mutations import Mutation, State
+
+GONE = "the message is no longer there"
+ALREADY = "it was so already"
+_UNKNOWN = "the connection broke, and whether the server took it cannot be told, so it is not sent again"
+_SETTLING = 2  # seconds in which a server may still be at a command whose connection has dropped
+
+
+def ended(change: Mutation, state: State, note: str = "") -> Mutation:
+    return change._replace(state=state, note=note)
+
+
+def _uid(change: Mutation) -> int:
+    return split_key(change.key)[1]
+
+
+class Issuer:
+    """A group's changes share their folder, action, target and state. An empty key means that the copy is gone."""
+
+    def __init__(self, engine: Engine, editor: Editor) -> None:
+        self._engine, self._editor = engine, editor
+        self._endpoint = editor.connection.endpoint
+
+    def save(self, changes: Iterable[Mutation]) -> None:
+        if changes := list(changes):
+            with self._engine.store.write() as db:
+                mutations.update(db, changes)
+
+    def flag(self, group: list[Mutation], source: StoredFolder) -> None:
+        flag, on = group[0].target, group[0].action == "flag"
+
+        def is_so(flags: tuple[str, ...]) -> bool:
+            return (flag.casefold() in map(str.casefold, flags)) == on
+
+        before = self._open(source, group)
+        due = [each for each in group if each.id in before and not is_so(before[each.id])]
+        after = before
+        if due := self._mark_sent(due):
+            self._editor.set_flag([_uid(each) for each in due], flag, on=on)
+            after = self._flags(group)
+        issued = {each.id for each in due}
+
+        def outcome(change: Mutation) -> Mutation:
+            if change.id not in after:
+                return ended(change, "skipped", GONE)
+            if not is_so(after[change.id]):
+                return ended(change, "failed", "the server did not keep the flag")
+            return (
+                ended(change, "done")
+                if change.id in issued or change.state == "sent"
+                else ended(change, "skipped", ALREADY)
+            )
+
+        with self._engine.store.write() as db:
+            mutations.update(db, map(outcome, group))
+            mutations.note_flags(db, {each.occurrence: after[each.id] for each in group if each.id in after})
+
+    def file(self, group: list[Mutation], source: StoredFolder, destination: Folder) -> None:
+        """Move or copy."""
+        editor, moving = self._editor, group[0].action == "move"
+        atomic = moving and editor.has_move
+        if moving and not (editor.has_move or editor.has_uid_expunge):
+            raise RefusedError("the server has neither MOVE nor UIDPLUS, so a message cannot be moved safely")
+        keys: dict[int, str] = {}
+        complete = True
+        if doubted := group[0].state == "sent":
+            self._let_settle(group)
+            keys, complete = self._look_for(group, destination)
+        present = self._open(source, group)
+        outcomes, due = [], []
+        for each in group:
+            if each.id in keys:
+                continue
+            if each.id not in present:
+                left = doubted and moving
+                outcomes.append(ended(each, "done", "it has left its folder") if left else ended(each, "skipped", GONE))
+            elif complete or atomic:  # a message that is still there has not been moved
+                due.append(each)
+            else:
+                outcomes.append(ended(each, "failed", _UNKNOWN))
+        self.save(outcomes)
+        # What is in place is finished first, since sending the rest again gives them another floor.
+        self._finish([each for each in group if each.id in keys], keys, source, destination, remove=moving)
+        if due and (due := self._mark_sent(due, editor.floor(destination.name))):
+            told = editor.file([_uid(each) for each in due], destination.name, move=atomic)
+            keys = {each.id: told[_uid(each)] for each in due if _uid(each) in told}
+            if len(keys) < len(due):
+                keys |= self._look_for([each for each in due if each.id not in keys], destination, keys.values())[0]
+                self._open(source, due)
+            self._finish(due, keys, source, destination, remove=moving and not atomic)
+
+    def _finish(
+        self, group: list[Mutation], keys: dict[int, str], source: StoredFolder, destination: Folder, *, remove: bool
+    ) -> None:
+        if not group:
+            return
+        moving = group[0].action == "move"
+        remaining = self._flags(group)
+        copied = [_uid(each) for each in group if each.id in keys and each.id in remaining]
+        # On Gmail a message never leaves All Mail but by being deleted.
+        if remove and copied and self._editor.has_uid_expunge and source.role != "all":
+            try:
+                self._editor.remove(copied)
+            except BusyError:
+                raise
+            except RefusedError:
+                pass  # the copy is made, and is recorded below as one
+            remaining = self._flags(group)
+
+        def outcome(change: Mutation) -> Mutation:
+            stays = moving and change.id in remaining and source.role != "all"
+            if change.id in keys:
+                return ended(change, "done", "it was copied, but the server kept the original" if stays else "")
+            return ended(change, "failed", "the server said yes, but did not do it") if stays else ended(change, "done")
+
+        with self._engine.store.write() as db:
+            folder = folders.ensure(db, source.account, destination)
+            for moved in (True, False):
+                some = (each for each in group if each.id in keys and moved == (moving and each.id not in remaining))
+                mutations.note_filed(db, folder, {each.occurrence: keys[each.id] for each in some}, moved=moved)
+            mutations.update(db, map(outcome, group))
+
+    def append(self, change: Mutation, destination: Folder) -> None:
+        with self._engine.store.read() as db:
+            raw = mutations.draft(db, change.id)
+        if raw is None:  # withdrawn or forgotten meanwhile
+            return
+
+        def look() -> tuple[list[str], bool]:
+            # By its Message-ID, since some servers store a draft in their own form.
+            found = self._newcomers(change, destination, _message_id)
+            return found.keys.get(_message_id(raw), []), found.complete
+
+        keys: list[str] = []
+        if change.state == "sent":
+            self._let_settle([change])
+            keys, complete = look()
+            if not (keys or complete):
+                self.save([ended(change, "failed", _UNKNOWN)])
+                return
+        if not keys:
+            if not (sent := self._mark_sent([change], self._editor.floor(destination.name))):
+                return
+            [change] = sent
+            self._editor.append_draft(destination.name, raw)
+            keys, _ = look()
+        if keys and (stored := self._editor.body(split_key(keys[0])[1])):
+            entry = Entry(keys[0], DRAFT_FLAGS, received=int(time.time()), message_key=keys[0])
+            self._engine.gateway().ingest([self._endpoint.describe(destination, entry, stored)])
+        with self._engine.store.write() as db:
+            folder = folders.ensure(db, change.account, destination)
+            for copy in occurrences.by_key(db, folder, keys[:1]).values():
+                change = change._replace(message=copy.message, occurrence=copy.id, folder=folder)
+            mutations.update(db, [ended(change, "done")])
+
+    def _mark_sent(self, changes: list[Mutation], floor: str = "") -> list[Mutation]:
+        """Those that are still wanted. This write is also the proof that the account's lease is still held."""
+        if not changes:
+            return []
+        with self._engine.store.write() as db:
+            wanted = {
+                each.id for each in mutations.get(db, [each.id for each in changes]) if each.state in mutations.OPEN
+            }
+            sent = [each._replace(state="sent", note="", floor=floor) for each in changes if each.id in wanted]
+            mutations.update(db, sent)
+        return sent
+
+    def _open(self, source: StoredFolder, group: list[Mutation]) -> dict[int, tuple[str, ...]]:
+        """Open the folder for writing. Returns the flags of the copies that are in it, by their change."""
+        if not any(each.key for each in group):
+            return {}
+        try:
+            validity = self._editor.connection.open(source.name, write=True).validity
+        except RefusedError as error:
+            raise BusyError(str(error)) from None  # it may have been renamed, which the next fetch follows
+        if any(each.key and split_key(each.key)[0] != validity for each in group):
+            raise BusyError("the server has renumbered the folder (UIDVALIDITY), so it must be synced first")
+        return self._flags(group)
+
+    def _flags(self, group: list[Mutation]) -> dict[int, tuple[str, ...]]:
+        changes = {_uid(each): each.id for each in group if each.key}
+        return {changes[uid]: flags for uid, flags in self._editor.flags(changes).items()}
+
+    def _let_settle(self, group: list[Mutation]) -> None:
+        self._endpoint.stop.wait(min(_SETTLING, max(each.changed_at for each in group) + _SETTLING - time.time()))
+
+    def _newcomers(self, change: Mutation, destination: Folder, identify: Callable[[bytes], str]) -> Newcomers:
+        try:
+            return self._editor.newcomers(destination.name, change.floor, identify)
+        except RefusedError as error:
+            raise BusyError(str(error)) from None  # the change stays in doubt
+
+    def _look_for(
+        self, group: list[Mutation], destination: Folder, taken: Iterable[str] = ()
+    ) -> tuple[dict[int, str], bool]:
+        """The keys in the destination, by change, and whether those without one are sure not to have come."""
+        found, used = self._newcomers(group[0], destination, message_key), set(taken)
+        with self._engine.store.read() as db:
+            identities = messages.keys(db, [each.message for each in group])
+        keys = {}
+        for each in group:
+            if key := next((key for key in found.keys.get(identities[each.message], ()) if key not in used), None):
+                keys[each.id] = key
+                used.add(key)
+        return keys, found.complete
+
+
+def _message_id(raw: bytes) -> str:
+    return mime.read_envelope(raw).message_id

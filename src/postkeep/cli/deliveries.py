@@ -1,0 +1,120 @@
+"""`postkeep deliveries`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from postkeep.cli.output import TAKES_QUERY, Json, Query, emit, join_query, open_home, say, style, table
+
+if TYPE_CHECKING:
+    from postkeep.actions.reports import DeliveryStatus
+    from postkeep.api.deliveries import DeliveryItems
+
+deliveries = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A delivery's name.")]
+AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this delivery.", show_default=False)]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these items.", show_default=False)]
+
+_SENT_BY_SYNC = "The next `postkeep sync` sends them, or `serve` if it is running."
+
+
+@deliveries.callback(invoke_without_command=True)
+def overview(context: typer.Context, as_json: Json = False) -> None:
+    """Show how deliveries are doing; try them dry, retry and replay."""
+    if context.invoked_subcommand is None:
+        status(as_json)
+
+
+@deliveries.command()
+def status(as_json: Json = False) -> None:
+    """Count each delivery's items. Exits 1 if any is dead or overdue."""
+    with open_home() as keep:
+        result = keep.deliveries_status()
+    emit(result, as_json, lambda found: render_status(found["deliveries"]))
+    raise typer.Exit(0 if result["ok"] else 1)
+
+
+@deliveries.command("dry-run", context_settings=TAKES_QUERY)
+def dry_run(name: AnyName = None, query: Query = None, as_json: Json = False) -> None:
+    """List each file of the stored matches as taken or not, with the reason. Nothing is sent."""
+    with open_home() as keep:
+        emit(keep.deliveries_dry_run(name, join_query(query)), as_json, _render_items)
+
+
+@deliveries.command("list")
+def list_(
+    name: AnyName = None,
+    state: Annotated[
+        list[str] | None,
+        typer.Option(metavar="S", help="pending, delivered, dead, held or skipped. May be repeated."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List items: by default all that have not been delivered."""
+    with open_home() as keep:
+        emit(keep.deliveries_list(name, states=state or ("pending", "dead", "held", "skipped")), as_json, _render_items)
+
+
+@deliveries.command()
+def retry(name: AnyName = None, ids: Ids = None, as_json: Json = False) -> None:
+    """Queue the dead items again, or with ids any held or skipped ones."""
+    with open_home() as keep:
+        emit(keep.deliveries_retry(name, ids or ()), as_json, lambda result: _render_items(result, _SENT_BY_SYNC))
+
+
+@deliveries.command()
+def dismiss(name: Name, ids: Ids = None, as_json: Json = False) -> None:
+    """Give up on the dead items, or on those with these ids."""
+    with open_home() as keep:
+        emit(keep.deliveries_dismiss(name, ids or ()), as_json, _render_items)
+
+
+@deliveries.command(context_settings=TAKES_QUERY)
+def replay(
+    name: Name,
+    query: Query = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be sent.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Send stored mail that matches both QUERY and the delivery's own, under the same ids as before.
+
+    Sent mail, drafts, junk and trash go only if QUERY asks with `in:`.
+    """
+    with open_home() as keep:
+        result = keep.deliveries_replay(name, join_query(query), dry_run=dry_run)
+    emit(result, as_json, lambda found: _render_items(found, "Nothing was queued." if dry_run else _SENT_BY_SYNC))
+
+
+@deliveries.command()
+def secret(name: Name, as_json: Json = False) -> None:
+    """Print the signing secret that Postkeep made for a webhook, to give to its receiver."""
+    with open_home() as keep:
+        emit({"secret": keep.deliveries_secret(name)}, as_json, lambda result: say(result["secret"]))
+
+
+def render_status(found: "list[DeliveryStatus]") -> None:
+    columns = ("waiting", "pending", "delivered", "skipped", "held", "dead", "overdue")
+    table(([each["name"], *map(dict(each).get, columns)] for each in found), ("delivery", *columns))
+    for each in found:
+        if each["last_error"] or not each["ok"]:
+            why = each["last_error"] or "nothing has carried it for a while: run `postkeep sync` or `serve`"
+            say(style("retrying", fg="yellow") if each["ok"] else style("failing", fg="red"), f"{each['name']}: {why}")
+        if each["dead"]:
+            say("`postkeep deliveries list` shows the dead items, and `postkeep deliveries retry` queues them again.")
+    if not found:
+        say("There are no deliveries. Add a [[deliveries]] table to config.toml.")
+
+
+def _render_items(result: "DeliveryItems", then: str = "") -> None:
+    rows = [
+        (
+            *(each["id"], each["delivery"], each["state"], (each["message"]["date"] or "")[:10]),
+            *(each["message"]["from"]["address"][:30], each["filename"][:40]),
+            each["reason"] or ("a repeat" if each["repeat_of"] else ""),
+        )
+        for each in result["items"]
+    ]
+    table(rows, ("id", "delivery", "state", "date", "from", "file", "reason"))
+    counts = ", ".join(f"{number:,} {state}" for state, number in sorted(result["counts"].items()))
+    say(f"{counts}. {then}".strip() if counts else "There are no such items.")

@@ -1,0 +1,66 @@
+"""`postkeep history`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from postkeep.cli.output import Json, counted, emit, open_home, say, table
+
+if TYPE_CHECKING:
+    from postkeep.api.history import PastChange, PastChanges, Undone
+
+history = typer.Typer()
+
+_SCREENFUL = 50
+_VERBS = {"flag": "set", "unflag": "clear", "copy": "copy to", "move": "move to", "append": "draft in"}
+
+
+@history.callback(invoke_without_command=True)
+def list_(
+    context: typer.Context,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account.")] = None,
+    run: Annotated[int | None, typer.Option(metavar="N", help="Only this spam or rules run.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="At most N. Default: 50, or all with --json.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List what was changed on servers and why, or undo it."""
+    if context.invoked_subcommand is None:
+        limit = _SCREENFUL if limit is None and not as_json else limit
+        with open_home() as keep:
+            emit(keep.history(account=account, run=run, limit=limit), as_json, _render)
+
+
+@history.command()
+def undo(
+    run: Annotated[int | None, typer.Argument(metavar="[RUN]", help="A spam or rules run.", show_default=False)] = None,
+    change: Annotated[int | None, typer.Option(metavar="N", help="One change instead.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Move back what a run moved, and clear the flags that it set. What you have moved since stays."""
+
+    def render(result: "Undone") -> None:
+        say(f"{counted(result['undone'], 'change')} undone.")
+        if result["withdrawn"]:
+            say(f"{result['withdrawn']:,} withdrawn before reaching the server.")
+        if result["pending"]:
+            say(f"{result['pending']:,} recorded for the next sync.")
+        for reason, number in result["left"].items():
+            say(f"{number:,} left: {reason}.")
+
+    with open_home() as keep:
+        undone = keep.history_undo(run, change=change)
+    emit(undone, as_json, render)
+    raise typer.Exit(0 if undone["ok"] else 1)
+
+
+def _render(result: "PastChanges") -> None:
+    table(map(_row, result["changes"]), ("change", "when (UTC)", "account", "what", "why", "run", "state", "subject"))
+    if not result["changes"]:
+        say("Nothing has been changed on a server.")
+
+
+def _row(each: "PastChange") -> tuple[object, ...]:
+    when, what = (each["at"] or "")[:16].replace("T", " "), f"{_VERBS[each['action']]} {each['target']}"
+    state = each["state"] + (f": {each['note']}" if each["note"] else "")
+    why = f"{each['cause']} {each['by']}"
+    return str(each["change"]), when, each["account"], what, why, str(each["run"] or ""), state, each["subject"][:40]

@@ -1,0 +1,88 @@
+"""`postkeep rules`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from postkeep.cli.output import Json, counted, emit, open_home, progress_bar, say, style, table
+
+if TYPE_CHECKING:
+    from postkeep.api.rules import CheckedRules, RulesRuns
+
+rules = typer.Typer(help="Check the rules, and run them on stored mail.", no_args_is_help=True)
+
+Account = Annotated[str | None, typer.Argument(metavar="[ACCOUNT]", help="Only this account.", show_default=False)]
+
+
+@rules.command()
+def check(as_json: Json = False) -> None:
+    """Validate the rules, and preview the stored mail that each matches."""
+    with open_home() as keep:
+        emit(keep.rules_check(), as_json, _render_checked)
+
+
+@rules.command()
+def run(
+    account: Account = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the changes on the server.")] = False,
+    rule: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this rule. May be repeated.")] = None,
+    folder: Annotated[list[str] | None, typer.Option(metavar="F", help="Only this folder. May be repeated.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Walk stored mail with the rules.
+
+    Without --apply it only counts what would change. A run that is cut short goes on where it was.
+    """
+    with open_home() as keep, progress_bar() as progress:
+        result = keep.rules_run(account, apply=apply, rules=rule or (), folders=folder or (), progress=progress)
+    emit(result, as_json, _render_runs)
+    raise typer.Exit(0 if result["ok"] else 1)
+
+
+@rules.command()
+def status(account: Account = None, as_json: Json = False) -> None:
+    """Show the latest run."""
+    with open_home() as keep:
+        emit(keep.rules_status(account), as_json, _render_runs)
+
+
+@rules.command()
+def cancel(account: Annotated[str, typer.Argument(metavar="ACCOUNT")], as_json: Json = False) -> None:
+    """End an account's outstanding run. Changes that were not issued yet are withdrawn."""
+    with open_home() as keep:
+        emit(keep.rules_cancel(account), as_json, _render_runs)
+
+
+def _render_checked(result: "CheckedRules") -> None:
+    for rule in result["rules"]:
+        say(style(rule["name"], bold=True), f" {rule['query']}  ->  {', '.join(rule['actions'])}")
+        say(f"Matches {counted(rule['matches'], 'stored message')}.")
+        table(
+            (each["id"], (each["date"] or "")[:10], each["from"]["address"][:30], each["subject"][:50])
+            for each in rule["preview"]
+        )
+        for warning in rule["warnings"]:
+            say(style("note", fg="yellow"), warning)
+        say()
+    if result["rules"]:
+        say("Rules apply to mail as it arrives. `postkeep rules run` applies them to stored mail.")
+    else:
+        say("There are no rules. Add a [[rules]] table to config.toml, with a name, a query and an action.")
+
+
+def _render_runs(result: "RulesRuns") -> None:
+    for each in result["runs"]:
+        state = each["state"] if each["apply"] else f"{each['state']}, dry"
+        how = f"{state}, {each['reached']:,} of {counted(each['total'], 'message')}"
+        say(style(f"Run {each['id']} on {each['account']}", bold=True), f"({how})")
+        rows = [(rule["name"], rule["matched"], rule["would_act"]) for rule in each["rules"]]
+        table(rows, ("rule", "matched", "acted on" if each["apply"] else "would change"))
+        for note in each["notes"]:
+            say(style("note", fg="yellow"), note)
+        if each["changes"]:
+            say("Changes:", ", ".join(f"{number:,} {state}" for state, number in sorted(each["changes"].items())))
+            say(f"`postkeep history --run {each['id']}` lists them; `history undo {each['id']}` takes them back.")
+        elif each["would_act"] and not each["apply"]:
+            say(f"Nothing was changed. --apply would change {counted(each['would_act'], 'message')}.")
+    if not result["runs"]:
+        say("There is no run to show.")

@@ -1,0 +1,118 @@
+"""The items of deliveries. A row holds ids and fixed phrases; what is sent is made from the mail each time."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from postkeep.store.database import Session
+
+State = Literal["pending", "delivered", "dead", "held", "skipped"]
+
+TAKEN = ("pending", "delivered", "dead")
+
+
+class Item(NamedTuple):
+    key: str
+    delivery: str
+    account: str
+    message: int
+    file: str
+    state: State
+    reason: str = ""
+    repeat_of: str | None = None
+    replayed: int = 0
+    settled: int = 1
+    attempts: int = 0
+    queued_at: float = 0.0
+    tried_at: float = 0.0
+    due_at: float = 0.0
+
+
+_COLUMNS = ", ".join(Item._fields)
+
+
+def _select(db: Session, clause: str, *values: object) -> list[Item]:
+    return list(map(Item._make, db.rows(f"SELECT {_COLUMNS} FROM delivery_items WHERE {clause}", *values)))
+
+
+def put(db: Session, items: Iterable[Item]) -> None:
+    """Add or replace them, unless their message has been forgotten meanwhile."""
+    by_key = {item.key: item for item in items}
+    if by_key:
+        stored = set(db.column("SELECT id FROM messages WHERE id IN ?", [item.message for item in by_key.values()]))
+        db.run("DELETE FROM delivery_items WHERE key IN ?", list(by_key))
+        db.insert("delivery_items", _COLUMNS, [item for item in by_key.values() if item.message in stored])
+
+
+def get(db: Session, keys: list[str]) -> dict[str, Item]:
+    return {item.key: item for item in _select(db, "key IN ?", keys)}
+
+
+def of_messages(db: Session, delivery: str, messages: list[int]) -> list[Item]:
+    return [item for item in _select(db, "message IN ?", messages) if item.delivery == delivery]
+
+
+def originals(db: Session, delivery: str, files: list[str]) -> dict[str, Item]:
+    """By file, the item that took it first."""
+    found = _select(db, "delivery = ? AND file IN ? AND repeat_of IS NULL", delivery, files)
+    return {item.file: item for item in found if item.state in TAKEN}
+
+
+def drop(db: Session, keys: list[str]) -> None:
+    db.run("DELETE FROM delivery_items WHERE key IN ?", keys)
+
+
+def due(db: Session, delivery: str, account: str, now: float, tried_before: float, limit: int) -> list[Item]:
+    """Those whose time has come, or that were last tried before a moment. The longest untried come first."""
+    return _select(
+        db,
+        "delivery = ? AND state = 'pending' AND account = ? AND (due_at <= ? OR tried_at < ?) "
+        "ORDER BY tried_at, message LIMIT ?",
+        *(delivery, account, now, tried_before, limit),
+    )
+
+
+def defer(db: Session, delivery: str, account: str, until: float) -> None:
+    db.run(
+        "UPDATE delivery_items SET due_at = ? WHERE delivery = ? AND state = 'pending' AND account = ? AND due_at < ?",
+        *(until, delivery, account, until),
+    )
+
+
+def in_states(db: Session, delivery: str, states: Iterable[str]) -> list[Item]:
+    return _select(db, "delivery = ? AND state IN ? ORDER BY message, key", delivery, list(states))
+
+
+def finished(db: Session, delivery: str, account: str, limit: int) -> list[int]:
+    """Unsettled messages, of which every file that is to go has been delivered, if only with an earlier message."""
+    return db.column(
+        "SELECT DISTINCT message FROM delivery_items i WHERE delivery = ? AND account = ? AND settled = 0 "
+        "AND NOT EXISTS (SELECT 1 FROM delivery_items other "
+        "LEFT JOIN delivery_items original ON original.key = other.repeat_of "
+        "WHERE other.message = i.message AND other.delivery || '' = i.delivery "  # keeps SQLite on the message's index
+        "AND other.settled = 0 AND other.state <> 'delivered' "
+        "AND NOT (other.state = 'skipped' AND coalesce(original.state, '') = 'delivered')) LIMIT ?",
+        *(delivery, account, limit),
+    )
+
+
+def settle(db: Session, delivery: str, messages: list[int]) -> None:
+    keys = [item.key for item in of_messages(db, delivery, messages)]
+    db.run("UPDATE delivery_items SET settled = 1 WHERE key IN ?", keys)
+
+
+def counts(db: Session, delivery: str) -> dict[str, int]:
+    return dict(db.rows("SELECT state, count(*) FROM delivery_items WHERE delivery = ? GROUP BY state", delivery))
+
+
+def count_pending_since(db: Session, delivery: str, moment: float) -> int:
+    sql = "SELECT count(*) FROM delivery_items WHERE delivery = ? AND state = 'pending' AND queued_at < ?"
+    return int(db.value(sql, delivery, moment))
+
+
+def last_failure(db: Session, delivery: str) -> str | None:
+    found: str | None = db.value(
+        "SELECT reason FROM delivery_items WHERE delivery = ? AND state IN ('pending', 'dead') AND tried_at > 0 "
+        "ORDER BY tried_at DESC LIMIT 1",
+        delivery,
+    )
+    return found
