@@ -88,6 +88,8 @@ def names(result):
         ("lunch OR fresh", {"plain", "recent"}),
         ("ready lunch OR order", {"code"}),
         ("36214 -ready", {"decoy"}),
+        ("36214 -71450", set()),
+        ("-10:52 (running)-lunch", {"plain"}),
         ("36214 NOT ready", {"decoy"}),
         ("-(lunch OR fresh)", ORDINARY - {"plain", "recent"}),
         ("to:kim", {"quoting"}),

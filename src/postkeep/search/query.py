@@ -77,7 +77,7 @@ _NOT_OPERATORS = frozenset(
 
 _TOKEN = re.compile(
     r"""(?P<close>\))
-    | (?P<minus>-(?=[^\s)-]))?
+    | (?P<minus>(?<![^\s(])-(?=[^\s)-])(?!\d\d?(?!\w)))?  # but -5% is a number
       (?:(?P<name>[A-Za-z][A-Za-z_0-9]+):(?![/\\]{2}|:)(?:(?<=[oOmMcC]:)[ ](?=[^\s@]+@)|(?=[^\s)])))?
       (?:(?P<open>\() | ["“„](?P<phrase>[^"“”]*)["“”](?P<star>\*)? | (?P<word>(?:[^\s()]|\([^\s()]*\))+))""",
     re.VERBOSE,
