@@ -9,7 +9,7 @@ def accounts(configure):
     """Write the configuration: each keyword is an account, and `sections` holds any other tables."""
 
     def write(sections=None, **tables):
-        configure(tomlkit.dumps({"accounts": tables, **(sections or {})}))
+        configure(tomlkit.dumps({"accounts": tables, "embedding": {"background": False}, **(sections or {})}))
 
     return write
 

@@ -1,5 +1,7 @@
 """What particular providers do, played by a scripted server."""
 
+import random
+
 import pytest
 from support.scripted import Box, Mail, NoError, ScriptedImap
 from support.syncing import counts, error_of, hits, note, notes, placed, raws, subjects, synced
@@ -118,6 +120,47 @@ def test_an_empty_or_refused_answer_never_counts_as_synced(keep, serve, nothing)
     assert synced(keep) == {"stored": 2, "failed": 1} and not keep.status()["ok"]
     server.broken = False
     assert synced(keep) == {"stored": 1} and raws(keep) == sorted([A, B, C]) and keep.status()["ok"]
+
+
+def test_a_message_deleted_between_listing_and_download_is_no_failure(keep, serve):
+    class Racing(ScriptedImap):
+        def do_FETCH(self, session, arguments):
+            if "BODY" in arguments:
+                session["box"].mail.pop(2, None)
+            return super().do_FETCH(session, arguments)
+
+    serve(Racing({"INBOX": Box.of(A, B, C)}))
+    assert synced(keep) == {"stored": 2} and keep.status()["ok"]
+
+
+def test_a_message_that_really_is_empty_is_skipped(keep, serve):
+    serve(ScriptedImap({"INBOX": Box.of(A, b"")}))
+    assert synced(keep) == {"stored": 1, "skipped": 1} and synced(keep) == {} and keep.status()["ok"]
+
+
+def test_garbled_answers_lose_no_mail_and_crash_nothing(keep, serve):
+    noise = [b"", b"(", b")", b'"', b"{", b"}", b"{9}", b"NIL", b"9" * 30, b"\0\xff", b" ", b"[", b"\\", b"(" * 5000]
+
+    def garbled(answer):
+        def responses(session, arguments):
+            for response in answer(session, arguments):
+                if "BODY" not in arguments and dice.random() < 0.15:
+                    text = response if isinstance(response, bytes) else response.encode()
+                    at = dice.randrange(len(text))
+                    response = text[:at] + dice.choice(noise) + text[at + dice.randrange(3) : -1] + b")"
+                yield response
+
+        return responses
+
+    dice, server = random.Random(5), serve(ScriptedImap({"INBOX": Box.of(A, B), "Work": Box.of(C)}))
+    for verb in ("do_LIST", "do_EXAMINE", "do_SEARCH", "do_FETCH"):
+        setattr(server, verb, garbled(getattr(server, verb)))
+    for _ in range(60):
+        assert "unexpected" not in str(keep.sync(full=True)["errors"])
+    for verb in ("do_LIST", "do_EXAMINE", "do_SEARCH", "do_FETCH"):
+        delattr(server, verb)
+    synced(keep, full=True)
+    assert placed(keep) == {"A": ["INBOX"], "B": ["INBOX"], "C": ["Work"]}
 
 
 def test_a_message_that_always_breaks_the_connection_blocks_no_other(keep, serve):

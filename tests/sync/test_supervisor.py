@@ -1,13 +1,16 @@
 """Unattended sync."""
 
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE
 
+import pytest
 from support.dovecot import PASSWORD
 from support.loopback import Loopback, Proxy
 from support.postgresql import on_both_databases
-from support.programs import wait_until
+from support.programs import free_port, wait_until
 from support.scripted import Box, NoError, ScriptedImap
 from support.syncing import note, notes, placed, subjects
 
@@ -115,6 +118,28 @@ def test_runs_of_one_account_never_overlap(keep, accounts, start, home):
     assert len(server.downloads) == 100
 
 
+@pytest.mark.parametrize(
+    ("command", "ending", "code"),
+    [("serve", signal.SIGTERM, 0), ("mcp", signal.SIGTERM, 0), ("sync", signal.SIGINT, 130)],
+)
+def test_a_signal_ends_the_process_cleanly_though_a_server_hangs(
+    keep, cli, accounts, mailbox, start, command, ending, code
+):
+    mailbox.add(note("one"))
+    accounts(
+        {"sync": {"timeout": 600}}, good=mailbox.account(), hanging=mailbox.account("imaps", start(Loopback()).port)
+    )
+    options = {"serve": ["--listen", f"127.0.0.1:{free_port()}"], "mcp": ["--sync"], "sync": []}[command]
+    with cli.start(command, *options, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process:
+        try:
+            wait_until(lambda: subjects(keep))
+            process.send_signal(ending)
+            assert process.wait(30) == code
+        finally:
+            process.kill()
+        assert b"Traceback" not in process.stderr.read()
+
+
 def test_stored_mail_is_redacted_again_in_the_background(keep, add, accounts):
     add(note("one", "see TCK-123456"))
     accounts({"redaction": {"patterns": {"ticket": r"TCK-\d{6}"}}})
@@ -139,4 +164,4 @@ def test_a_freed_slot_goes_to_whoever_has_waited_longest():
 def test_backoff_grows_with_jitter_up_to_a_limit_that_fits_the_cause():
     assert len({backoff(SourceError(), 3) for _ in range(5)}) > 1
     assert backoff(SourceError(), 1) < backoff(SourceError(), 4) < backoff(SourceError(), 10_000) <= 300
-    assert 300 < backoff(ThrottledError(), 10) < backoff(SignInError(), 1)
+    assert backoff(ThrottledError(), 10) >= 1800 and backoff(SignInError(), 1) >= 1800

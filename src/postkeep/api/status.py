@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from postkeep import upkeep
 from postkeep.access.view import View
+from postkeep.actions.reports import DeliveryStatus, delivery_status
 from postkeep.api.base import Facet
 from postkeep.api.reports import ListedProblem, listed
 from postkeep.api.syncing import SyncError
@@ -40,6 +41,7 @@ class StoreStatus(TypedDict):
     home: str
     messages: int
     accounts: list[AccountStatus]
+    deliveries: list[DeliveryStatus]
     documents: dict[str, int]  # by status
     waiting_messages: int  # for the backfill
     waiting_documents: int
@@ -79,11 +81,14 @@ class Status(Facet):
 
         def describe(view: View) -> StoreStatus:
             accounts, damaged = _accounts(view), _damaged(view.db)
+            deliveries = delivery_status(view.db, view.config)
+            failing = any(account["failing"] for account in accounts) or not all(each["ok"] for each in deliveries)
             return {
-                "ok": not (damaged or any(account["failing"] for account in accounts)),
+                "ok": not (damaged or failing),
                 "home": str(engine.home),
                 "messages": messages.count(view.db),
                 "accounts": accounts,
+                "deliveries": deliveries,
                 "documents": documents.count_by_status(view.db),
                 "waiting_messages": waiting[0],
                 "waiting_documents": waiting[1],

@@ -77,6 +77,12 @@ def _render_status(result: "StoreStatus") -> None:
         table((folder["messages"], folder["name"], folder["role"] or "") for folder in account["folders"])
         if account["skipped"] or account["failed"]:
             say(f"{account['skipped']:,} skipped and {account['failed']:,} failed: see `postkeep problems`.")
+    for delivery in result["deliveries"]:
+        numbers = (f"{number:,} {name}" for name, number in delivery.items() if type(number) is int and number)
+        say()
+        say(style(f"Delivery {delivery['name']}", bold=True), ", ".join(numbers) or "nothing yet")
+        if not delivery["ok"]:
+            say(style("failing", fg="red"), delivery["last_error"] or "see `postkeep deliveries list`")
     if not result["accounts"]:
         say("\nBegin with `postkeep import PATH` or `postkeep account add NAME ADDRESS`.")
 

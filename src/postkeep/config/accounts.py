@@ -27,6 +27,11 @@ class Server(Struct, frozen=True):
     port: int
 
     @property
+    def address(self) -> str:
+        """Names the mailbox in which a message's key was seen."""
+        return f"{self.scheme}://{self.user}@{self.host}:{self.port}"
+
+    @property
     def is_imap(self) -> bool:
         return self.scheme.startswith("imap")
 

@@ -29,6 +29,9 @@ class ThrottledError(SourceError):
 class StoppedError(SourceError):
     """This process is shutting down."""
 
+    def __init__(self) -> None:
+        super().__init__("stopped on request")
+
 
 class Entry(Struct, gc=False):
     """A message as its server lists it. `Consumer.inspect` fills in the fields from `size` on."""
@@ -37,7 +40,7 @@ class Entry(Struct, gc=False):
     flags: tuple[str, ...] = ()
     wanted: bool = True  # false for mail older than the account's `since`
     fresh: bool = False  # it came after the folder's horizon
-    size: int = 0  # the server's claim, which may be wrong
+    size: int = -1  # the server's claim, which may be wrong; -1 if it made none
     received: int | None = None
     message_key: str | None = None
     thread_key: str | None = None
@@ -52,6 +55,7 @@ class Listing(Struct, frozen=True):
     checkpoint: str | None  # to be saved once no entry is pending, and never before
     horizon: str  # to be saved at once: it divides the backlog from new mail
     out_of_reach: str = ""  # why some of the folder could not be listed
+    vacated: Sequence[str] = ()  # keys that came and went since the checkpoint
     final_horizon: str | None = None  # replaces `horizon` when the checkpoint is saved
 
 
@@ -84,6 +88,9 @@ class Endpoint:
 
     def failure(self, folder: Folder, entry: Entry, reason: str) -> Problem:
         return Problem("failed", self.name, folder.name, entry.key, reason)
+
+    def empty(self, folder: Folder, entry: Entry) -> Problem:
+        return Problem("skipped", self.name, folder.name, entry.key, "the server lists it as 0 bytes, and sends none")
 
     def too_large(self, folder: Folder, entry: Entry) -> Problem:
         return self.failure(folder, entry, f"larger than max_message_mb ({self.account.max_message_mb})")

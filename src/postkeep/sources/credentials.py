@@ -8,6 +8,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from postkeep.errors import SignInError, SourceError
@@ -30,20 +31,21 @@ def secret(endpoint: Endpoint) -> str:
         return oauth.access_token(endpoint, client_secret(endpoint))
     if account.password_command:
         return _from_command(account.password_command)
-    return _by_reference(endpoint, account.password_env, account.password_file) or _from_keyring(endpoint)
+    return by_reference(endpoint.home, account.password_env, account.password_file) or _from_keyring(endpoint)
 
 
 def client_secret(endpoint: Endpoint) -> str | None:
-    return _by_reference(endpoint, endpoint.account.client_secret_env, endpoint.account.client_secret_file)
+    return by_reference(endpoint.home, endpoint.account.client_secret_env, endpoint.account.client_secret_file)
 
 
-def _by_reference(endpoint: Endpoint, variable: str | None, file: str | None) -> str | None:
+def by_reference(home: Path, variable: str | None, file: str | None) -> str | None:
+    """The secret in an environment variable or a file, or None if neither is named."""
     if variable:
         # The name is not repeated: it is an easy slip to give the password itself in its place.
-        return _first_line(os.fsencode(os.environ.get(variable, "")), "the account's environment variable")
+        return _first_line(os.fsencode(os.environ.get(variable, "")), "the secret's environment variable")
     if not file:
         return None
-    path = endpoint.path(file)
+    path = home / Path(file).expanduser()
     try:
         return _first_line(path.read_bytes(), f"the file {path}")
     except OSError as error:

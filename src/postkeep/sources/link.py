@@ -8,8 +8,10 @@ import io
 import logging
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, TypeVar
 
 from postkeep.errors import ConfigError, SourceError
@@ -54,7 +56,7 @@ class _Receiver(io.RawIOBase):
             except OSError:
                 pass
             raise _lost(self._endpoint)
-        raise StoppedError("stopped on request")
+        raise StoppedError
 
 
 class Link:
@@ -64,8 +66,9 @@ class Link:
         self._endpoint, self._try_tls = endpoint, try_tls
         server = endpoint.account.server
         self.secure = False
+        self._tick = min(_TICK, endpoint.timeout)
         try:
-            self._use(socket.create_connection((server.host, server.port), endpoint.timeout))
+            self._use(self._await(lambda: socket.create_connection((server.host, server.port), endpoint.timeout)))
         except OSError as error:
             cause = error.strerror or "no answer"
             raise SourceError(f"cannot reach {_place(endpoint)} ({cause}): check the URL and the network") from None
@@ -73,9 +76,25 @@ class Link:
         if server.implicit_tls:
             self.start_tls()
 
+    def _await(self, connect: Callable[[], socket.socket]) -> socket.socket:
+        """Name lookup, connecting and the TLS handshake cannot be interrupted, so a shutdown leaves them behind."""
+        outcome: Future[socket.socket] = Future()
+
+        def attempt() -> None:
+            try:
+                outcome.set_result(connect())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=attempt, daemon=True).start()
+        while not wait([outcome], _TICK).done:
+            if self._endpoint.stop.is_set():
+                raise StoppedError
+        return outcome.result()
+
     def _use(self, sock: socket.socket) -> None:
         # A new buffer each time, so that nothing sent ahead of STARTTLS is read as if it came after (RFC 9051 6.2.1).
-        sock.settimeout(_TICK)
+        sock.settimeout(self._tick)
         self._socket = sock
         self._receiver = _Receiver(sock, self._endpoint)
         self._reader = io.BufferedReader(self._receiver, _BUFFER)
@@ -96,7 +115,8 @@ class Link:
         try:
             context = _tls_context(self._endpoint)
             self._socket.settimeout(self._endpoint.timeout)
-            self._use(context.wrap_socket(self._socket, server_hostname=self._endpoint.account.server.host))
+            host = self._endpoint.account.server.host
+            self._use(self._await(lambda: context.wrap_socket(self._socket, server_hostname=host)))
             self.secure = True
         except ssl.SSLCertVerificationError as error:
             raise UntrustedError(
@@ -120,7 +140,7 @@ class Link:
             self._socket.settimeout(self._endpoint.timeout)
             for start in range(0, len(data), _BUFFER):  # the timeout is for a whole call, and an upload may be long
                 self._socket.sendall(data[start : start + _BUFFER])
-            self._socket.settimeout(_TICK)
+            self._socket.settimeout(self._tick)
         except OSError:
             raise _lost(self._endpoint) from None
 

@@ -8,9 +8,10 @@ import base64
 import functools
 import hashlib
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 
 from postkeep.errors import SourceError
 from postkeep.model import Folder, Problem, SourceDescriptor
@@ -28,6 +29,11 @@ _END = b"\n.\r\n"
 _STUFFING = re.compile(rb"\n\.(?:(?=\.)|(?<=\r\n\.)(?!\r\n))")
 _ALL_LINES = 99_999_999
 _PASSING_TROUBLE = (b"[SYS/TEMP", b"[IN-USE", b"[LOGIN-DELAY")  # RFC 2449 8.1 and RFC 3206 4
+
+
+class _Miss(Enum):
+    REFUSED = auto()
+    TOO_LARGE = auto()
 
 
 class Pop3Consumer:
@@ -61,8 +67,8 @@ class Pop3Consumer:
     def _ask(self, command: bytes) -> bool:
         return self._say(command).startswith(b"+")
 
-    def _body(self, limit: int) -> bytes | None:
-        """A multi-line answer without its dot-stuffing (RFC 1939 3), or None if it is longer than `limit`."""
+    def _body(self, limit: int) -> bytes | _Miss:
+        """A multi-line answer without its dot-stuffing (RFC 1939 3)."""
         stuffed, tail, length = bytearray(b"\r\n"), b"\n", 0
         while not tail.endswith(_END):
             end = (tail + (ahead := self._link.peek())).find(_END)
@@ -71,13 +77,13 @@ class Pop3Consumer:
             if length <= 2 * limit:
                 stuffed += piece
         body = _STUFFING.sub(b"\n", stuffed)[2:-3]
-        return body if length <= 2 * limit and len(body) <= limit else None
+        return body if length <= 2 * limit and len(body) <= limit else _Miss.TOO_LARGE
 
     def _lines(self, command: bytes) -> list[list[bytes]] | None:
         if not self._ask(command):
             return None
         body = self._body(_MAX_LISTING)
-        if body is None:
+        if isinstance(body, _Miss):
             raise SourceError(f"the server's listing is over {_MAX_LISTING >> 20} MB: use IMAP for this account")
         return [words for line in body.splitlines() if (words := line.split(maxsplit=1))]
 
@@ -115,7 +121,7 @@ class Pop3Consumer:
             raise RefusedError("the server refused LIST")
         names = self._table(b"UIDL") or {}
         uses = Counter(names.values())
-        entries = {number: Entry("", size=_number(size.split()[0]) if size else 0) for number, size in sizes.items()}
+        entries = {number: Entry("", size=_number(size.split()[0]) if size else -1) for number, size in sizes.items()}
         for number, entry in entries.items():
             if (name := names.get(number)) and uses[name] == 1:
                 entry.message_key = name.decode("ascii", "backslashreplace").replace("\0", "")
@@ -140,7 +146,7 @@ class Pop3Consumer:
         copies: Counter[str] = Counter()
         small = {number: entry for number, entry in entries.items() if entry.size <= self._endpoint.max_bytes}
         for number, raw in self._download(small):
-            if raw:
+            if isinstance(raw, bytes):
                 digest = hashlib.sha256(raw).hexdigest()
                 copies[digest] += 1
                 entries[number].key = f"{len(raw)}:{digest}:{copies[digest]}"
@@ -156,21 +162,23 @@ class Pop3Consumer:
         yield from (self._endpoint.failure(folder, entry, "the server refused it") for entry in unnamed)
         by_number = {self._numbers[entry.key]: entry for entry in entries if not entry.key.startswith(_UNNAMED)}
         for number, raw in self._download(by_number):
-            if raw:
-                yield self._endpoint.describe(folder, by_number[number], raw)
-            elif raw is None:
-                yield self._endpoint.too_large(folder, by_number[number])
+            entry = by_number[number]
+            if isinstance(raw, bytes) and raw:
+                yield self._endpoint.describe(folder, entry, raw)
+            elif raw is _Miss.TOO_LARGE:
+                yield self._endpoint.too_large(folder, entry)
+            elif raw == b"" and entry.size == 0:
+                yield self._endpoint.empty(folder, entry)
             else:
-                yield self._endpoint.failure(folder, by_number[number], "the server refused it, or sent nothing")
+                yield self._endpoint.failure(folder, entry, "the server refused it, or sent nothing")
 
-    def _download(self, entries: dict[int, Entry]) -> Iterator[tuple[int, bytes | None]]:
-        """Each message's bytes: empty if it was refused, None if it is too large."""
+    def _download(self, entries: dict[int, Entry]) -> Iterator[tuple[int, bytes | _Miss]]:
         numbers = list(entries)
         for start in range(0, len(numbers), _BATCH):
             batch, left = numbers[start : start + _BATCH], []
             # RETR sets \Seen on many servers. TOP does not, but some cut it short: it counts only at the listed size.
             for number, raw in self._bodies(b"TOP %%d %d" % _ALL_LINES, batch if self._use_top else []):
-                if raw and len(raw) == entries[number].size:
+                if isinstance(raw, bytes) and len(raw) == entries[number].size:
                     yield number, raw
                 else:
                     left.append(number)
@@ -179,16 +187,15 @@ class Pop3Consumer:
             self._retrieved |= bool(left)
             yield from self._bodies(b"RETR %d", left)
 
-    def _bodies(self, command: bytes, numbers: list[int]) -> Iterator[tuple[int, bytes | None]]:
+    def _bodies(self, command: bytes, numbers: list[int]) -> Iterator[tuple[int, bytes | _Miss]]:
         for number, accepted in self._each(command, numbers):
-            yield number, self._body(self._endpoint.max_bytes) if accepted else b""
+            yield number, self._body(self._endpoint.max_bytes) if accepted else _Miss.REFUSED
 
     def _each(self, command: bytes, numbers: Sequence[int]) -> Iterator[tuple[int, bool]]:
         """Run `command` for each number, and tell whether it was accepted. The caller reads any body at once."""
         depth = _BATCH if b"PIPELINING" in self._capabilities else 1
-        waiting = deque(numbers)
-        while waiting:
-            sent = [waiting.popleft() for _ in range(min(depth, len(waiting)))]
+        for start in range(0, len(numbers), depth):
+            sent = numbers[start : start + depth]
             self._link.send(b"".join(command % number + b"\r\n" for number in sent))
             for number in sent:
                 yield number, self._status().startswith(b"+")

@@ -19,10 +19,19 @@ def _follow_log(engine: Engine) -> int:
     return 0
 
 
+def _embed(engine: Engine) -> int:
+    if not engine.config.embedding.background:
+        return 0
+    from postkeep import embedding
+
+    return embedding.background_batch(engine)
+
+
 # Each has a thread, so that a slow one holds up no other. The number is the pause, in seconds, when it has no work.
 JOBS: dict[str, tuple[Job, float]] = {
     "index": (_follow_log, 0.5),
     "backfill": (upkeep.backfill_batch, 2),
+    "embedding": (_embed, 2),
 }
 
 

@@ -28,7 +28,7 @@ class Run:
 
     def check_stop(self) -> None:
         if self.stop.is_set():
-            raise StoppedError("stopped on request")
+            raise StoppedError
 
 
 def endpoint_of(engine: Engine, name: str, stop: threading.Event | None = None) -> Endpoint | None:

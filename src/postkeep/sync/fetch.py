@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from postkeep.model import Folder, Problem, SourceDescriptor
 from postkeep.sources.consumer import ConnectionLostError, Endpoint, Entry, RefusedError
 from postkeep.sources.endpoints import open_consumer
-from postkeep.store import checkpoints, mirroring
+from postkeep.store import checkpoints, mirroring, problems
 from postkeep.sync import layout
 from postkeep.sync.context import Run
 from postkeep.sync.downloads import Downloads
@@ -33,6 +33,7 @@ class Fetch:
         self._run, self._endpoint, self._store = run, endpoint, run.engine.store
         self._tried: dict[str, set[str]] = defaultdict(set)  # by folder: what has failed in this run
         self._finished: set[str] = set()
+        self._doubted: set[str] = set()  # folders to list in full, whatever their checkpoint
         self._signed_in = False
         self._stalls = self._singly = self._received = 0
         self._drops: Counter[tuple[str, str]] = Counter()
@@ -55,28 +56,38 @@ class Fetch:
             self._run.stop.wait(0.1 * self._stalls**2)
             return True
         if not more:
-            self._settle()
+            self._settle_moves()
+            self._withdraw_failures()
             self._run.synced_at = began
         return more
 
-    def _settle(self) -> None:
+    def _settle_moves(self) -> None:
         with self._store.read() as db:
             unsettled = mirroring.is_unsettled(db, self._endpoint.name)
         if unsettled:
             with self._store.write() as db:
                 mirroring.settle_moves(db, self._endpoint.name)
 
+    def _withdraw_failures(self) -> None:
+        """Take out of the report what failed only because it had just left the server."""
+        tally = self._run.tally
+        if failed := {problem for problem in tally.problems if problem.kind == "failed"}:
+            with self._store.read() as db:
+                withdrawn = failed - set(problems.every(db, self._endpoint.name))
+            tally.counts -= Counter((each.account, each.folder, each.kind) for each in withdrawn)
+            tally.problems = [problem for problem in tally.problems if problem not in withdrawn]
+
     def _pass(self, downloads: Downloads) -> bool:
         run, endpoint = self._run, self._endpoint
         wanted = layout.align(downloads)
         with self._store.read() as db:
             saved = checkpoints.of_folders(db, endpoint.name)
-            doubted = mirroring.folders_with_failures(db, endpoint.name) if run.retry_failed else set()
+            troubled = mirroring.folders_with_failures(db, endpoint.name) if run.retry_failed else set()
+        doubted = (set(saved) if run.full else troubled) - self._finished | self._doubted
         trusted = {
             folder.name: checkpoint
             for folder in wanted
-            if (checkpoint := usable_checkpoint(endpoint, saved.get(folder.name)))
-            and (folder.name in self._finished or not (run.full or folder.name in doubted))
+            if (checkpoint := usable_checkpoint(endpoint, saved.get(folder.name))) and folder.name not in doubted
         }
         unchanged = downloads.consumer.unchanged(trusted)
         self._seconds_left = PASS_SECONDS
@@ -85,6 +96,7 @@ class Fetch:
             if folder.name in unchanged:
                 continue
             began = time.monotonic()
+            self._doubted.discard(folder.name)
             try:
                 sync = FolderSync(downloads, folder, folder_id, saved.get(folder.name), trusted.get(folder.name))
             except RefusedError as error:
@@ -97,7 +109,7 @@ class Fetch:
                 return True
             sync.finish()
             self._finished.add(folder.name)
-        return False
+        return bool(self._doubted)
 
     def _report(self, folder: Folder, reason: str) -> None:
         if layout.WHOLE_FOLDER not in self._tried[folder.name]:
@@ -117,6 +129,7 @@ class Fetch:
             for count, item in enumerate(self._items(downloads, sync.folder, pending), 1):
                 if isinstance(item, Problem):
                     self._tried[item.folder].add(item.key)
+                    self._doubted.add(item.folder)  # perhaps it was only deleted or moved in the meantime
                     yield item
                 else:
                     self._received += 1

@@ -2,7 +2,7 @@
 
 Promise: mail commits before its checkpoint. What is pending is the server's keys minus the recorded ones. The
 checkpoint is taken away before any of that is fetched and comes back only when none remains, so a run that ends at any
-instant leaves a folder that the next one lists in full. Mail is marked gone only from a complete listing.
+instant leaves a folder that the next one lists in full. Mail is marked gone only where a listing is complete.
 """
 
 from collections.abc import Collection
@@ -17,8 +17,7 @@ from postkeep.sync.downloads import Downloads
 
 
 def blank_state(endpoint: Endpoint, folder: int) -> FolderState:
-    server, since = endpoint.account.server, endpoint.account.since
-    return FolderState(folder, f"{server.scheme}://{server.user}@{server.host}:{server.port}", str(since or ""))
+    return FolderState(folder, endpoint.account.server.address, str(endpoint.account.since or ""))
 
 
 def usable_checkpoint(endpoint: Endpoint, saved: FolderState | None) -> str | None:
@@ -63,7 +62,9 @@ class FolderSync:
         """Record flags and deletions, and return what is to be fetched: newest first, and earlier failures last."""
         entries, complete = self.listing.entries, self.listing.complete
         with self._store.read() as db:
-            held = mirroring.live(db, self.state.folder, None if complete else [entry.key for entry in entries])
+            # A vacated key can be on record: mail that Postkeep itself moves is recorded at once.
+            among = None if complete else [*(entry.key for entry in entries), *self.listing.vacated]
+            held = mirroring.live(db, self.state.folder, among)
             troubles = layout.server_problems(db, self._account, self.folder.name)
         new, again, reflagged = [], [], []
         for entry in entries:
@@ -76,7 +77,7 @@ class FolderSync:
                     new.append(entry)
                 elif kind == "failed" and retry_failed and entry.key not in tried:
                     again.append(entry)
-        pending, gone = new + again, list(held.values()) if complete else []
+        pending, gone = new + again, list(held.values())
         resolved = [key for key in troubles if complete or (key == layout.WHOLE_FOLDER and self.listing.checkpoint)]
         self.state = self.state._replace(pending=len(pending)) if pending else self._finished()
         if reflagged or gone or resolved or self.state != self._saved:

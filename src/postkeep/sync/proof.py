@@ -9,7 +9,6 @@ from postkeep.sources.consumer import Endpoint, RefusedError
 from postkeep.sources.endpoints import chosen, open_consumer
 from postkeep.store import checkpoints, documents, extractions, folders, mirroring, raws
 from postkeep.sync import layout
-from postkeep.sync.folder import blank_state
 
 
 class Comparison(NamedTuple):
@@ -32,7 +31,7 @@ def compare(engine: Engine, endpoint: Endpoint) -> list[Comparison]:
             with engine.store.read() as db:
                 saved = checkpoints.of_folders(db, endpoint.name).get(folder.name)
                 # Keys that were recorded under another URL may name other mail, until a sync has checked them.
-                comparable = saved and saved.address == blank_state(endpoint, saved.folder).address
+                comparable = saved and saved.address == endpoint.account.server.address
                 held = mirroring.live(db, saved.folder) if saved and comparable else {}
                 troubles = layout.server_problems(db, endpoint.name, folder.name)
             absent = {key: troubles.get(key) for key in keys if key not in held}

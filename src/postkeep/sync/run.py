@@ -9,15 +9,17 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from postkeep import upkeep
+from postkeep.actions.steps import Steps
 from postkeep.errors import LeaseLostError, PostkeepError, SignInError, SourceError
 from postkeep.sources.consumer import StoppedError, ThrottledError
 from postkeep.spam import steps as spam
 from postkeep.store import checkpoints
 from postkeep.sync import proof
-from postkeep.sync.context import Run
+from postkeep.sync.context import Run, endpoint_of
 from postkeep.sync.fetch import Fetch
 
 log = logging.getLogger(__name__)
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 # The first wait and the longest, in seconds. Each failure in a row doubles it.
 _BACKOFF = (2, 300)
 _BACKOFF_THROTTLED = (30, 3600)
-_BACKOFF_REFUSED = (6 * 3600, 24 * 3600)  # unless the owner changes something: retries get accounts locked
+_BACKOFF_REFUSED = (3600, 24 * 3600)  # unless the owner changes something: retries get accounts locked
 
 
 class Step(NamedTuple):
@@ -36,12 +38,21 @@ class Step(NamedTuple):
 
 
 def _steps(run: Run) -> list[Step]:
+    classify = partial(spam.classify, run.engine, run.account, run.check_stop)
+    actions = Steps(run.engine, run.account, classify, run.stop, eager=run.retry_failed)
+    converge = Step(lambda: run.endpoint is not None and actions.converge(), online=True)
     return [
+        converge,
         Step(_mending(run), online=True),
         Step(_fetching(run), online=True, takes_slot=False),
-        Step(lambda: spam.classify(run.engine, run.account, run.check_stop)),
+        Step(classify),
         Step(lambda: spam.walk_run(run.engine, run.account, run.progress)),
         Step(lambda: _make_searchable(run)),
+        Step(actions.rules),
+        Step(actions.rules_run),
+        converge,  # deliveries see mail where the rules have put it
+        Step(actions.deliveries),
+        converge,
         Step(lambda: spam.retrain(run.engine), when_idle=True),
     ]
 
@@ -51,7 +62,11 @@ def _fetching(run: Run) -> Callable[[], bool]:
     more, fetched = False, time.monotonic()
 
     def step() -> bool:
-        nonlocal more, fetched
+        nonlocal fetch, more, fetched
+        # A first sync can take days, and an edit should not have to wait for its end.
+        if run.endpoint and (now := endpoint_of(run.engine, run.account, run.stop)) != run.endpoint:
+            run.endpoint, more = now, now is not None
+            fetch = Fetch(run, now) if now else None
         overdue = time.monotonic() > fetched + run.engine.config.sync.interval  # other steps can take long
         if fetch and (more or overdue or run.fetch_due.is_set()):
             run.fetch_due.clear()

@@ -21,7 +21,7 @@ class Slots:
                 self._line.append(ticket)
                 while self._line.index(ticket) >= self._count():
                     if self._stop.is_set():
-                        raise StoppedError("stopped on request")
+                        raise StoppedError
                     self._changed.wait(0.25)
             yield
         finally:

@@ -1,7 +1,7 @@
 """Unattended sync: a thread for each account, another for its IDLE, and the store-wide jobs.
 
 Promises: accounts are isolated, so a failure defers its own account and never ends the process. A refused password is
-not tried again until the owner changes something, or hours have passed. The configuration is read before each run.
+not tried again until the owner changes something, or a long time has passed. The configuration is read before each run.
 """
 
 import functools
@@ -110,7 +110,8 @@ class _Account:
             self._fetch_due.clear()
             if before.refused:  # the wait is long, and what needs no server need not share it
                 self._unwatch()
-                if error := runs.carry_out(Run(self._engine, self._name, None, self._stop, self._slots.take)):
+                offline = Run(self._engine, self._name, None, self._stop, self._slots.take, retry_failed=False)
+                if error := runs.carry_out(offline):
                     raise error
             return
         began = time.monotonic()

@@ -127,8 +127,7 @@ class Connection(Wire):
         command = 'LIST "" "*"'
         if {"SPECIAL-USE", "LIST-EXTENDED"} <= self.capabilities:
             command += " RETURN (SPECIAL-USE)"
-        # Not every server lists INBOX, though every account has one.
-        attributes: dict[str, set[str]] = {"INBOX": set()}
+        attributes: dict[str, set[str]] = {}
         self._server_names = {"INBOX": "INBOX"}
         for response in self.ask(command).check().of("LIST"):
             flags, delimiter, on_server = _read_list(response)
@@ -139,6 +138,10 @@ class Connection(Wire):
             while name != "INBOX" and self._server_names.setdefault(name, on_server) != on_server:
                 name += "+"  # two spellings on the server that read alike must not share a folder
             attributes[name] = flags
+        if not attributes:
+            raise SourceError("the server lists no folder at all, so no folder was changed here")
+        if "INBOX" not in attributes and self.ask("STATUS INBOX (MESSAGES)").ok:  # not every server lists it
+            attributes["INBOX"] = set()
         return [Folder(name, self._role(name, flags)) for name, flags in attributes.items()]
 
     def _role(self, name: str, flags: set[str]) -> Role | None:

@@ -68,7 +68,8 @@ class ImapConsumer:
         for _, response in self._connection.stream(commands):
             uid, items = _fetched(response)
             if (entry := by_uid.get(uid)) and "RFC822.SIZE" in items:
-                entry.size, entry.received = as_number(items["RFC822.SIZE"]) or 0, received_of(items)
+                size = as_number(items["RFC822.SIZE"])
+                entry.size, entry.received = -1 if size is None else size, received_of(items)
                 message_id, thread_id = as_number(items.get("X-GM-MSGID")), as_number(items.get("X-GM-THRID"))
                 entry.message_key, entry.shared = str(message_id) if message_id else entry.key, bool(message_id)
                 entry.thread_key = str(thread_id) if thread_id else None
@@ -103,6 +104,8 @@ class ImapConsumer:
             elif body and isinstance(body, bytes | str):
                 raw = body if isinstance(body, bytes) else as_bytes(body)
                 yield self._endpoint.describe(folder, pending.pop(uid), raw)
+            elif body in (b"", "") and pending[uid].size == 0:
+                yield self._endpoint.empty(folder, pending.pop(uid))
 
     def _batches(self, by_uid: dict[int, Entry]) -> Iterator[list[int]]:
         batch: list[int] = []

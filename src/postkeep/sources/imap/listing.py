@@ -22,6 +22,7 @@ from postkeep.sources.imap.names import key_of, split_key
 from postkeep.sources.imap.wire import Reply, as_bytes, as_number, as_text
 
 _MAX_UID = 2**32 - 1
+_MAX_NEW_UIDS = 10_000
 _FLAG_SEARCHES = ("UNSEEN", "FLAGGED", "ANSWERED", "DRAFT", "DELETED")
 _MAX_KEYWORD_SEARCHES = 50
 _SYSTEM_FLAGS = {flag.lower(): flag for flag in ("\\Seen", "\\Flagged", "\\Answered", "\\Draft", "\\Deleted")}
@@ -60,12 +61,14 @@ class Lister:
         entries = self._everything() if changes is None else changes
         out_of_reach = self._out_of_reach(entries) if changes is None else ""
         next_uid = self._opened.next_uid or max(entries, default=0) + 1
+        assigned = range(saved.next_uid, next_uid) if saved and changes is not None else ()
         return Listing(
             entries=[entries[uid] for uid in sorted(entries, reverse=True)],
             complete=changes is None and not out_of_reach,
             checkpoint=None if out_of_reach else self._checkpoint(entries),
             horizon=self._horizon or key_of(self._opened.validity, next_uid),
             out_of_reach=out_of_reach,
+            vacated=[key_of(self._opened.validity, uid) for uid in assigned if uid not in entries],
         )
 
     def _checkpoint(self, entries: dict[int, Entry]) -> str | None:
@@ -81,6 +84,8 @@ class Lister:
         """New and re-flagged messages, or None if only a whole listing can tell what happened."""
         opened = self._opened
         if opened.next_uid is None or opened.exists is None or self._connection.message_limit:
+            return None
+        if not 0 <= opened.next_uid - saved.next_uid <= _MAX_NEW_UIDS:
             return None
         if opened.modseq and saved.modseq and opened.modseq >= saved.modseq:  # RFC 7162 3.1.4.1
             uids, modifier = "1:*", f" (CHANGEDSINCE {saved.modseq})"

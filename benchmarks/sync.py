@@ -1,0 +1,134 @@
+"""A first sync until searchable, beside `mbsync` then `mu index`; and resyncs of a very large folder.
+
+`python -m benchmarks.sync MAILDIR [--large 200000]`. The server is Dovecot on loopback, over TLS, with warm caches.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tomlkit
+
+from benchmarks.corpus import messages_in
+from benchmarks.measure import POSTKEEP, run
+from postkeep import Postkeep
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from support.dovecot import PASSWORD, Dovecot
+from support.loopback import Proxy
+from support.programs import wait_until
+from support.syncing import note, notes
+
+_MBSYNC = """
+FSync no
+
+IMAPStore far
+Host localhost
+Port {port}
+User {user}
+Pass "{password}"
+SSLType IMAPS
+CertificateFile {ca_file}
+
+MaildirStore near
+Path {maildir}/
+Inbox {maildir}/INBOX
+
+Channel mail
+Far :far:
+Near :near:
+Patterns *
+Sync Pull
+Create Near
+SyncState *
+"""
+
+
+def make_home(home, mailbox, port=None):
+    home.mkdir()
+    config = {"accounts": {"mail": mailbox.account("imaps", port)}, "embedding": {"background": False}}
+    (home / "config.toml").write_text(tomlkit.dumps(config))
+    return home
+
+
+def timed_sync(home, expected):
+    os.sync()
+    result = run(POSTKEEP, "sync", POSTKEEP_HOME=home)
+    with Postkeep(home) as keep:
+        assert sum(folder["messages"] for folder in keep.status()["accounts"][0]["folders"]) == expected
+    return result
+
+
+def timed_mbsync(scratch, mailbox, port, expected):
+    maildir = scratch / "maildir"
+    maildir.mkdir(exist_ok=True)
+    where = {"port": port, "user": mailbox.user, "ca_file": mailbox.server.ca_file, "maildir": maildir}
+    (scratch / "mbsyncrc").write_text(_MBSYNC.format(password=PASSWORD, **where))
+    os.sync()
+    seconds = run("mbsync", "--quiet", "--config", scratch / "mbsyncrc", "mail").seconds
+    assert len(messages_in([maildir])) == expected
+    return seconds
+
+
+def first_sync(mailbox, count, round_trip):
+    with ExitStack() as stack:
+        scratch, port = Path(stack.enter_context(TemporaryDirectory())), mailbox.server.ports["imaps"]
+        if round_trip:
+            port = stack.enter_context(Proxy(port, round_trip=round_trip)).port
+        ours = timed_sync(make_home(scratch / "home", mailbox, port), count)
+        fetching = timed_mbsync(scratch, mailbox, port, count)
+        run("mu", "init", "--quiet", f"--maildir={scratch / 'maildir'}", f"--muhome={scratch / 'mu'}")
+        indexing = run("mu", "index", "--quiet", f"--muhome={scratch / 'mu'}").seconds
+    print(
+        f"  +{1000 * round_trip:2.0f} ms  postkeep {ours.seconds:6.2f} s ({ours.peak_mb:,.0f} MB peak)"
+        f"   mbsync {fetching:6.2f} s + mu index {indexing:6.2f} s   {(fetching + indexing) / ours.seconds:5.2f}×"
+    )
+
+
+def large_folder(server, count):
+    mailbox = server.mailbox()
+    mailbox.fill(notes(count))
+    mailbox.flags()  # Dovecot builds its index
+    print(f"\nOne folder of {count:,} small messages")
+    with TemporaryDirectory() as scratch:
+        home = make_home(Path(scratch) / "home", mailbox)
+        first = timed_sync(home, count)
+        print(f"  first sync          {first.seconds:7.2f} s ({first.peak_mb:,.0f} MB peak)")
+        idle = statistics.median(timed_sync(home, count).seconds for _ in range(3))
+        print(f"  nothing new         {idle:7.2f} s (the whole process; median of 3)")
+        mailbox.add(note("new"))
+        print(f"  one new message     {timed_sync(home, count + 1).seconds:7.2f} s")
+        mailbox.delete(1)
+        print(f"  one deletion        {timed_sync(home, count + 1).seconds:7.2f} s")
+        with Postkeep(home) as keep, keep.supervising():
+            delays = [until_found(keep, mailbox, f"pushed{turn}x") for turn in range(4)][1:]
+        print(f"  IDLE until found    {statistics.median(delays):7.2f} s (median of 3)")
+
+
+def until_found(keep, mailbox, word):
+    time.sleep(1)
+    mailbox.add(note(word))
+    start = time.perf_counter()
+    wait_until(lambda: keep.count(word)["count"], seconds=120)
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maildir", type=Path)
+    parser.add_argument("--large", type=int, default=200_000, help="0 leaves the large folder out")
+    arguments = parser.parse_args()
+    with Dovecot() as dovecot:
+        real = dovecot.mailbox()
+        real.fill(path.read_bytes() for path in messages_in([arguments.maildir]))
+        total = len(real.messages())  # warms Dovecot's caches for both sides
+        print(f"{arguments.maildir.name}: first sync of {total:,} messages, until searchable")
+        for added in (0, 0.05):
+            first_sync(real, total, added)
+        if arguments.large:
+            large_folder(dovecot, arguments.large)
