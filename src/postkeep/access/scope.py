@@ -1,16 +1,17 @@
 """Who is asking, and which mail exists for them."""
 
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import get_args
+from unicodedata import normalize
 
 from msgspec import Struct
 
+from postkeep.config.agents import Grant
 from postkeep.errors import ForbiddenError
 from postkeep.store import folders, occurrences
 from postkeep.store.database import Session
 from postkeep.store.folders import StoredFolder
 
-Grant = Literal["set_flags", "move_mail", "save_draft", "originals", "ingest"]
 GRANTS: tuple[Grant, ...] = get_args(Grant)
 
 
@@ -75,4 +76,8 @@ def hidden_folders(every: dict[int, StoredFolder], former: list[tuple[int, str]]
 
 
 def _is_within(name: str, top: str) -> bool:
-    return f"{name}/".casefold().startswith(f"{top.rstrip('/')}/".casefold())
+    return _spelling(f"{name}/").startswith(_spelling(f"{top.rstrip('/')}/"))
+
+
+def _spelling(name: str) -> str:
+    return normalize("NFC", name).casefold()  # macOS spells accents apart in the names of files

@@ -1,5 +1,158 @@
-"""`postkeep agents`."""
+"""`postkeep token`, `audit` and `mcp`."""
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from postkeep.cli.output import Json, emit, open_home, say, style, table, warn
+
+if TYPE_CHECKING:
+    from postkeep.api.agents import Audit, NewToken, TokenList
+
 app = typer.Typer()
+token = typer.Typer(no_args_is_help=True, help="Give programs access over HTTP, each within a scope.")
+mcp = typer.Typer()
+app.add_typer(token, name="token")
+app.add_typer(mcp, name="mcp")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="What the audit trail calls its holder.")]
+
+_AUDIT_PAGE = 50
+
+
+@token.command()
+def create(
+    name: Name,
+    grant: Annotated[
+        list[str] | None,
+        typer.Option(metavar="G", help="Beyond reading: set_flags, move_mail, save_draft, originals or ingest."),
+    ] = None,
+    account: Annotated[list[str] | None, typer.Option(metavar="A", help="Only this account. Default: all.")] = None,
+    hide_folder: Annotated[
+        list[str] | None,
+        typer.Option(metavar="F", help="Hide this folder (or ACCOUNT:FOLDER), with its subfolders and threads."),
+    ] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long it lasts, such as 12h, 90d or 1y. Default: for ever.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a token. It is shown once, and stored only as a hash."""
+
+    def render(made: "NewToken") -> None:
+        say(made["token"])
+        warn("Keep this token now: it cannot be shown again. Send it as `Authorization: Bearer TOKEN`.")
+
+    with open_home() as keep:
+        made = keep.token_create(
+            name, grants=grant or (), accounts=account or (), hidden_folders=hide_folder or (), expires=expires
+        )
+    emit(made, as_json, render)
+    for warning in made["warnings"]:
+        warn(warning)
+
+
+@token.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the tokens, with their scopes and last use."""
+    with open_home() as keep:
+        emit(keep.token_list(), as_json, _render_tokens)
+
+
+@token.command()
+def revoke(name: Name, as_json: Json = False) -> None:
+    """End a token, from its next request on."""
+    with open_home() as keep:
+        emit(keep.token_revoke(name), as_json, lambda done: say(f"The token {done['revoked']} is revoked."))
+
+
+@app.command()
+def audit(
+    caller: Annotated[str | None, typer.Option(metavar="NAME", help="A token's name, or stdio.")] = None,
+    message: Annotated[str | None, typer.Option(metavar="ID", help="Only calls that gave this message.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="How far back, such as 12h or 7d.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help=f"How many calls. Default: {_AUDIT_PAGE}, and all with --json.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show which caller was given which messages, newest first."""
+    limit = _AUDIT_PAGE if limit is None and not as_json else limit
+    with open_home() as keep:
+        found = keep.audit(caller=caller, message=message, since=since, limit=limit, headings=not as_json)
+    emit(found, as_json, _render_audit)
+
+
+@mcp.callback(invoke_without_command=True)
+def serve(
+    context: typer.Context,
+    sync: Annotated[bool, typer.Option("--sync", help="Sync the accounts and embed the mail meanwhile.")] = False,
+) -> None:
+    """Serve an agent over MCP, on standard input and output."""
+    if context.invoked_subcommand is None:
+        from postkeep.mcp import stdio
+
+        with open_home() as keep:
+            if not (scope := keep.stdio_scope()).sees_everything:
+                for warning in keep.scope_warnings(scope):
+                    warn(f"In [mcp] of config.toml: {warning}")
+            stdio.serve(keep, sync=sync)
+
+
+@mcp.command()
+def config(
+    client: Annotated[
+        str,
+        typer.Argument(help="claude-desktop, claude-code, cursor, vscode, windsurf, gemini, codex, zed or lmstudio."),
+    ] = "generic",
+    sync: Annotated[bool, typer.Option(help="Have the server sync and embed while it runs.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Print the set-up for an MCP client."""
+    from postkeep.mcp.clients import setup
+
+    with open_home() as keep:
+        found = setup(client, keep.home, sync=sync)
+        accounts = keep.config.accounts.items() if sync else ()
+    warn(found.advice)
+    emit(found.settings, as_json, lambda _: say(found.text))
+    for name, account in accounts:
+        for variable in filter(None, (account.password_env, account.client_secret_env)):
+            warn(
+                f"The account {name} signs in with ${variable}, which a client does not get from your shell. Add it to "
+                "the set-up's environment, or give the account a file in its place."
+            )
+
+
+def _render_tokens(found: "TokenList") -> None:
+    table(
+        [
+            (
+                each["name"],
+                ", ".join(["read", *each["grants"]]),
+                ", ".join(each["accounts"]) or "all",
+                ", ".join(each["hidden_folders"]) or "none",
+                "expired" if each["expired"] else _local(each["expires"]),
+                _local(each["last_used"]),
+            )
+            for each in found["tokens"]
+        ],
+        ("Name", "May", "Accounts", "Hidden folders", "Expires", "Last used"),
+    )
+    if not found["tokens"]:
+        say("There are no tokens. `postkeep token create NAME` makes one.")
+
+
+def _render_audit(found: "Audit") -> None:
+    for entry in found["entries"]:
+        subject = entry["first"]["subject"] if "first" in entry and len(entry["messages"]) == 1 else ""
+        what = [*entry["messages"], *filter(None, [subject])]
+        say(style(_local(entry["at"]), dim=True), style(entry["caller"], fg="cyan"), entry["action"], *what, sep="  ")
+    if not found["entries"]:
+        say("No such call has been recorded.")
+
+
+def _local(moment: str | None) -> str:
+    from datetime import datetime
+
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}" if moment else "never"

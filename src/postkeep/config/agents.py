@@ -1,11 +1,52 @@
 """What agents and listeners may do."""
 
+from typing import Literal
+from urllib.parse import urlsplit
+
 from postkeep.config.section import Section
+
+Grant = Literal["set_flags", "move_mail", "save_draft", "originals", "ingest"]
 
 
 class Mcp(Section, frozen=True):
-    pass
+    grants: tuple[Grant, ...] = ()
+    """What an agent on stdio may do beyond reading: `set_flags`, `move_mail`, `save_draft`."""
+    accounts: tuple[str, ...] = ()
+    """The only accounts that exist for an agent on stdio. The default is all."""
+    hidden_folders: tuple[str, ...] = ()
+    """Folders, each `NAME` or `ACCOUNT:NAME`, whose subfolders and threads do not exist for an agent on stdio."""
+    max_tokens: int = 8000
+    """About how large one result of a tool may be, on stdio and over HTTP."""
+    authserv_ids: tuple[str, ...] = ()
+    """Names under which the owner's mail servers write Authentication-Results, if they do so on every message."""
+
+    def __post_init__(self) -> None:
+        if not 4000 <= self.max_tokens <= 1_000_000:
+            raise ValueError("max_tokens must be from 4000 to 1000000")
+
+
+def parse_listen(text: str) -> tuple[str, int]:
+    """Raises ValueError."""
+    try:
+        parts = urlsplit(f"//{text.strip()}" if ":" in text else f"//:{text.strip()}")
+        if parts.port is not None and not (parts.path or parts.username):
+            return parts.hostname or "127.0.0.1", parts.port
+    except ValueError:
+        pass
+    raise ValueError("the address to listen on is not HOST:PORT: write it as 127.0.0.1:8025, or [::1]:8025 for IPv6")
 
 
 class Serve(Section, frozen=True):
-    pass
+    listen: str = "127.0.0.1:8025"
+    """Where `serve` listens. Port 0 takes any that is free."""
+    hosts: tuple[str, ...] = ()
+    """Further names under which the server is reached, such as a reverse proxy's. Others are refused."""
+    requests_per_minute: int = 120_000
+    """How many requests one caller may make."""
+
+    def __post_init__(self) -> None:
+        parse_listen(self.listen)
+        if any("/" in host or "*" in host or not host for host in self.hosts):
+            raise ValueError("hosts takes plain names, such as mail.example.org, with no https:// and no *")
+        if self.requests_per_minute < 1:
+            raise ValueError("requests_per_minute must be at least 1")

@@ -1,1 +1,1 @@
-"""The MCP server: tools that call the facade within a scope."""
+"""The MCP server: tools over the facade, on stdio and Streamable HTTP."""

@@ -1,1 +1,1 @@
-"""The HTTP server: the web page, the REST API and MCP."""
+"""What `postkeep serve` answers: MCP, REST, metrics and the page, all behind one gate."""

@@ -1,0 +1,103 @@
+"""The accounts and folders that exist for a caller, how much they hold, and how fresh the copy is.
+
+Numbers come from the index, within the caller's sight, so none of them counts hidden mail.
+"""
+
+from collections import defaultdict
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from postkeep.access.results import iso_date
+from postkeep.access.view import View
+from postkeep.search import clauses
+from postkeep.search.entries import place_tag
+from postkeep.store import checkpoints, places
+
+
+class Freshness(TypedDict):
+    account: str
+    synced_at: str | None  # all that was on the server then is stored; None for imported mail, or before a first sync
+    failing: bool
+
+
+class FolderInfo(TypedDict):
+    name: str
+    role: str | None
+    messages: NotRequired[int]
+    unread: NotRequired[int]
+
+
+class Mailbox(TypedDict):
+    name: str
+    has_server: bool
+    synced_at: str | None
+    failing: bool
+    pending: int  # on the server, and not fetched yet
+    folders: list[FolderInfo]
+
+
+class Mailboxes(TypedDict):
+    accounts: list[Mailbox]
+    messages: int
+    waiting: int  # messages that cannot be searched until they have been redacted again
+
+
+def freshness(view: View) -> list[Freshness]:
+    """Of the accounts that have a server. An error's words stay with the owner: they can name a hidden folder."""
+    states = (checkpoints.account(view.db, name) for name in _configured(view))
+    return [
+        {"account": each.account, "synced_at": iso_date(each.synced_at), "failing": bool(each.error)} for each in states
+    ]
+
+
+def describe(view: View, *, counted: bool) -> Mailboxes:
+    plan = view.plan("", everything=True)
+    key = ("folder sizes", view.scope, view.head)
+    sizes = view.snapshot.remember(key, lambda: _sizes(view, plan.bounds.hidden)) if counted else None
+    folders: dict[str, list[FolderInfo]] = {name: [] for name in _configured(view)}
+    for folder in view.sight.folders.values():
+        info: FolderInfo = {"name": view.guard.name(folder.name), "role": folder.role}
+        if sizes is not None:
+            info["messages"], info["unread"] = sizes.get(folder.id, (0, 0))
+        folders.setdefault(folder.account, []).append(info)
+    fresh = {each["account"]: each for each in freshness(view)}
+    return {
+        "accounts": [
+            {
+                "name": name,
+                "has_server": name in fresh,
+                "synced_at": fresh[name]["synced_at"] if name in fresh else None,
+                "failing": name in fresh and fresh[name]["failing"],
+                "pending": _pending(view, name),
+                "folders": folders[name],
+            }
+            for name in sorted(folders)
+        ],
+        "messages": view.snapshot.count(clauses.query(plan.complete)),
+        "waiting": view.snapshot.count(clauses.query(plan.waiting)),
+    }
+
+
+def _configured(view: View) -> list[str]:
+    return [name for name in view.config.accounts if not view.scope.accounts or name in view.scope.accounts]
+
+
+def _pending(view: View, account: str) -> int:
+    states = checkpoints.of_folders(view.db, account).values()
+    return sum(each.pending for each in states if each.folder in view.sight.folders)
+
+
+def _sizes(view: View, hidden: clauses.Clause) -> dict[int, tuple[int, int]]:
+    def count(some: list[places.Place]) -> int:
+        clause = clauses.every([clauses.tagged(map(place_tag, some))], unless=[hidden])
+        return 0 if clause is False else view.snapshot.count(clauses.query(clause))
+
+    there = defaultdict(list)
+    for place in view.snapshot.places():
+        if place.folder in view.sight.folders:
+            there[place.folder].append(place)
+    return {
+        folder: (count(some), count([place for place in some if not place.bits & places.SEEN]))
+        for folder, some in there.items()
+    }

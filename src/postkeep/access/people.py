@@ -1,0 +1,125 @@
+"""From a name to addresses, using only the mail in the caller's sight. Junk, trash and drafts name nobody."""
+
+from collections import Counter
+
+from typing_extensions import TypedDict
+
+from postkeep.access import trust
+from postkeep.access.results import iso_date
+from postkeep.access.view import Mail, View
+from postkeep.errors import UsageError
+from postkeep.model import Address
+from postkeep.search import clauses, grouping, words
+from postkeep.search.clauses import Clause
+
+_MOST = 300  # people looked at for one name
+_SAMPLE = 100  # messages read at a time for their recipients
+_ROUNDS = 8
+
+
+class Person(TypedDict):
+    name: str
+    address: str
+    messages: int
+    from_them: int
+    to_them: int
+    last_contact: str | None
+    owner_wrote_to_them: bool
+    is_owner: bool
+
+
+class People(TypedDict):
+    people: list[Person]  # those with the most mail first
+    total: int
+    exhaustive: bool  # False if the name fits more people than were looked at
+    next_offset: int | None
+
+
+def find(view: View, name: str, limit: int, offset: int) -> People:
+    terms = words.terms(name[:500].encode(errors="replace").decode())[:20]
+    if limit < 1 or offset < 0:
+        raise UsageError("The limit must be at least 1, and the offset at least 0.")
+    if name.strip() and not terms:
+        raise UsageError("Give a name, or a part of an address. An empty query lists those who wrote most.")
+    within = view.plan("").complete
+    senders = _senders(view, terms)
+    others, exhaustive = _in_messages(view, terms) if terms else (set(), True)
+    sizes = {address: _count(view, within, _involving(address)) for address in {*senders, *others}}
+    ranked = sorted(sizes, key=lambda address: (-sizes[address], address))
+    return {
+        "people": [_describe(view, within, each, sizes[each], terms) for each in ranked[offset : offset + limit]],
+        "total": len(ranked),
+        "exhaustive": exhaustive and len(senders) < _MOST,
+        "next_offset": offset + limit if offset + limit < len(ranked) else None,
+    }
+
+
+def _named(view: View, field: str, terms: list[str]) -> Clause:
+    return view.plan(" ".join(f"{field}:{term}*" for term in terms)).complete
+
+
+def _senders(view: View, terms: list[str]) -> list[str]:
+    found = grouping.commonest(view.snapshot, clauses.query(_named(view, "from", terms)), "sender", _MOST)
+    return [address for address, _ in found if address]
+
+
+def _in_messages(view: View, terms: list[str]) -> tuple[set[str], bool]:
+    """The index does not say which of a message's people matched, so messages are read until none names a new one."""
+    fields = ("from", "to", "cc", "bcc")
+    found: set[str] = set()
+    read: list[int] = []
+    matching = {field: _named(view, field, terms) for field in fields}
+    for _ in range(_ROUNDS):
+        untold = clauses.some(
+            clauses.every([matching[field]], unless=[clauses.tagged(f"{field}:{address}" for address in found)])
+            for field in fields
+        )
+        ids = _newest(view, clauses.every([untold], unless=[clauses.among(read)]), _SAMPLE)
+        read += ids
+        for mail in view.load(ids, reread=False):
+            found.update(person.address for person in _people(mail) if person.address and _fits(person, terms))
+        if len(found) > _MOST:
+            return set(sorted(found)[:_MOST]), False
+        if len(ids) < _SAMPLE:
+            return found, True
+    return found, False
+
+
+def _describe(view: View, within: Clause, address: str, size: int, terms: list[str]) -> Person:
+    wrote = clauses.tagged([f"from:{address}"])
+    latest = view.load(_newest(view, clauses.every([within, _involving(address)]), 5), reread=False)
+    own = view.load(_newest(view, clauses.every([within, wrote]), 3), reread=False)
+    names = Counter(each for mail in own + latest for each in _people(mail) if each.address == address and each.name)
+    best = max(names, key=lambda person: (_fits(person, terms), names[person]), default=Address("", address))
+    return {
+        **view.guard.address(best),
+        "messages": size,
+        "from_them": _count(view, within, wrote),
+        "to_them": _count(view, within, trust.addressed_to(address)),
+        "last_contact": iso_date(latest[0].row.date, latest[0].reading.envelope.offset) if latest else None,
+        "owner_wrote_to_them": bool(trust.written_to(view, [address])),
+        "is_owner": address in view.own_addresses,
+    }
+
+
+def _people(mail: Mail) -> list[Address]:
+    envelope = mail.reading.envelope
+    return [envelope.sender, *filter(None, [envelope.author]), *envelope.to, *envelope.cc, *envelope.bcc]
+
+
+def _fits(person: Address, terms: list[str]) -> bool:
+    own = words.terms(f"{person.name} {person.address}")
+    return all(any(word.startswith(term) for word in own) for term in terms)
+
+
+def _involving(address: str) -> Clause:
+    return clauses.some([clauses.tagged([f"from:{address}"]), trust.addressed_to(address)])
+
+
+def _count(view: View, *required: Clause) -> int:
+    return view.snapshot.count(clauses.query(clauses.every(required)))
+
+
+def _newest(view: View, clause: Clause, count: int) -> list[int]:
+    found = view.snapshot.searcher.search(clauses.query(clause), count, count=False, order_by_field="date")
+    return view.snapshot.numbers("id", found.hits)

@@ -1,0 +1,99 @@
+"""How far a message's sender can be believed: what the owner's provider checked, and whom the owner has written to.
+
+Both come only from mail in the caller's sight, and from nothing that an outsider can forge.
+"""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from typing_extensions import TypedDict
+
+from postkeep.access.view import View
+from postkeep.extract.authentication import Outcome, authenticate, has_travelled
+from postkeep.search import clauses
+from postkeep.search.clauses import Clause
+from postkeep.store import headers, messages
+
+_OWN_MAIL_CHECKED = 5
+
+
+class Trust(TypedDict):
+    sender_authentication: Outcome
+    owner_wrote_to_sender: bool
+
+
+class _Copy(NamedTuple):
+    header: bytes
+    ingested: bool  # handed in whole by a program, so no field of it is known to be a provider's
+
+
+def assess(view: View, senders: dict[str, str]) -> dict[str, Trust]:
+    """Given messages in sight, by public id, with their senders' addresses."""
+    outcomes: dict[str, Outcome] = _memory(view, "authenticated")
+    if missing := [key for key in senders if key not in outcomes]:
+        ids = messages.ids_by_key(view.db, missing)
+        copies = _copies(view, list(ids.values()))
+        for key, number in ids.items():
+            if copy := copies.get(number):
+                outcomes[key] = _authenticate(view, copy, senders[key])
+    written = written_to(view, senders.values())
+    return {
+        key: {"sender_authentication": outcomes.get(key, "unknown"), "owner_wrote_to_sender": address in written}
+        for key, address in senders.items()
+    }
+
+
+def written_to(view: View, addresses: Collection[str]) -> set[str]:
+    """Those of these that the owner has written to."""
+    known: dict[str, bool] = _memory(view, "written to")
+    for address in addresses:
+        if address not in known:
+            known[address] = bool(address) and _has_written(view, address)
+    return {address for address in addresses if known[address]}
+
+
+def addressed_to(address: str) -> Clause:
+    return clauses.tagged(f"{field}:{address}" for field in ("to", "cc", "bcc"))
+
+
+def _has_written(view: View, address: str) -> bool:
+    own = view.own_addresses
+    sent, claimed = view.snapshot.remember(
+        ("own mail", view.scope, view.head, own),
+        lambda: (view.plan("in:sent").complete, own and view.plan("from:me -in:sent").complete),
+    )
+    to_them = addressed_to(address)
+    if sent is not False and view.snapshot.count(clauses.query(clauses.every([sent, to_them]))):
+        return True
+    if not claimed:
+        return False
+    # Outside the sent folder, anyone can put the owner's address in From.
+    found = view.snapshot.searcher.search(
+        clauses.query(clauses.every([claimed, to_them])), _OWN_MAIL_CHECKED, count=False, order_by_field="date"
+    )
+    candidates = view.load(view.snapshot.numbers("id", found.hits), reread=False) if found.hits else []
+    senders = {mail.row.id: mail.reading.envelope.sender.address for mail in candidates}
+    return bool(senders) and any(
+        not (copy.ingested or has_travelled(copy.header))
+        or (senders[message] in own and _authenticate(view, copy, senders[message]) == "pass")
+        for message, copy in _copies(view, list(senders)).items()
+    )
+
+
+def _authenticate(view: View, copy: _Copy, sender: str) -> Outcome:
+    if copy.ingested:
+        return "unknown"
+    hosts = [address.rpartition("@")[2] for address in view.own_addresses]
+    hosts += [account.server.host for account in view.config.accounts.values()]
+    return authenticate(copy.header, sender, hosts, view.config.mcp.authserv_ids)
+
+
+def _copies(view: View, ids: list[int]) -> dict[int, _Copy]:
+    first = {message: seen[0] for message, seen in view.visible(ids).items()}
+    found = headers.of_raws(view.db, [each.raw for each in first.values()])
+    return {message: _Copy(found[each.raw], each.source_type == "api") for message, each in first.items()}
+
+
+def _memory(view: View, kind: str) -> dict[str, Any]:
+    """Answers that hold for this caller until the store or the settings change."""
+    return view.snapshot.remember((kind, view.scope, view.head, view.own_addresses, view.config.mcp), dict)

@@ -1,0 +1,60 @@
+"""Set-ups for the common MCP clients. They need nothing of the owner's shell: no PATH, and no variable but the home."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from postkeep.errors import UsageError, nearest
+
+_PLACES = {
+    "claude-desktop": "Add this to claude_desktop_config.json (Settings, Developer, Edit Config).",
+    "claude-code": "Run this, or put what --json prints into .mcp.json.",
+    "cursor": "Add this to ~/.cursor/mcp.json.",
+    "vscode": "Add this to mcp.json (the command is MCP: Open User Configuration).",
+    "windsurf": "Add this to ~/.codeium/windsurf/mcp_config.json.",
+    "gemini": "Add this to ~/.gemini/settings.json.",
+    "codex": "Add this to ~/.codex/config.toml.",
+    "zed": "Add this to Zed's settings.json.",
+    "lmstudio": "Add this to LM Studio's mcp.json.",
+    "generic": "Most clients take this form.",
+}
+_OTHER_NAMES = {"claude": "claude-desktop", "gemini-cli": "gemini", "vs-code": "vscode", "lm-studio": "lmstudio"}
+_TABLES = {"vscode": "servers", "zed": "context_servers", "codex": "mcp_servers"}
+
+
+class Setup(NamedTuple):
+    settings: dict[str, object]
+    text: str  # the same, in the client's own form
+    advice: str
+
+
+def setup(client: str, home: Path, *, sync: bool = True) -> Setup:
+    client = _OTHER_NAMES.get(client.lower(), client.lower())
+    if client not in _PLACES:
+        raise UsageError(f"That client is not known.{nearest(client, _PLACES)} The clients are {', '.join(_PLACES)}.")
+    command, *arguments = _program() + (["mcp", "--sync"] if sync else ["mcp"])
+    entry = {"command": command, "args": arguments, "env": {"POSTKEEP_HOME": str(home)}}
+    settings: dict[str, object] = {
+        _TABLES.get(client, "mcpServers"): {"postkeep": {"type": "stdio", **entry} if client == "vscode" else entry}
+    }
+    if client == "codex":
+        import tomlkit
+
+        text = tomlkit.dumps(settings).rstrip()
+    elif client == "claude-code":
+        words = ["claude", "mcp", "add", "postkeep", "--scope", "user", "--env", f"POSTKEEP_HOME={home}", "--"]
+        text = (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, command, *arguments])
+    else:
+        text = json.dumps(settings, indent=2, ensure_ascii=False)
+    return Setup(settings, text, _PLACES[client])
+
+
+def _program() -> list[str]:
+    # Links are not followed: a virtual environment's Python is a link to one that lacks Postkeep.
+    python = Path(sys.executable).absolute()
+    script = python.with_name("postkeep.exe" if os.name == "nt" else "postkeep")
+    return [str(script)] if script.is_file() else [str(python), "-m", "postkeep"]

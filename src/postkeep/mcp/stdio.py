@@ -1,0 +1,79 @@
+"""The MCP server on standard input and output. It ends when its input does, or on SIGTERM, with its audit stored.
+
+The SDK's own streams go to a worker thread and back for each read, write and flush, which doubles its cost for a call.
+"""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import nullcontext, suppress
+from typing import Any, BinaryIO, cast
+
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from postkeep.api import Postkeep
+from postkeep.mcp import server
+
+
+def serve(keep: Postkeep, *, sync: bool = False) -> None:
+    """With `sync`, accounts are synced and mail is embedded meanwhile."""
+    incoming, outgoing = _claim_streams()
+    with keep.supervising() if sync else nullcontext(), keep.auditing() as trail:
+        asyncio.run(_run(server.build(keep, trail, lambda _: keep.stdio_scope()), incoming, outgoing))
+
+
+def _claim_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Keep the wire from anything else, such as a password command that prints or reads."""
+    streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    os.dup2(2, 1)
+    return streams
+
+
+class _Wire:
+    """As much of an asynchronous text file as the SDK uses."""
+
+    def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+        self._outgoing = outgoing
+        self._loop = asyncio.get_running_loop()
+        self._lines: asyncio.Queue[bytes] = asyncio.Queue()
+        threading.Thread(target=self._listen, args=(incoming,), name="stdin", daemon=True).start()
+
+    def end(self, *_: object) -> None:
+        self._put(b"")
+
+    def _put(self, line: bytes) -> None:
+        with suppress(RuntimeError):  # the loop has ended
+            self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
+
+    def _listen(self, incoming: BinaryIO) -> None:
+        with suppress(OSError):
+            for line in incoming:
+                self._put(line)
+        self.end()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        while line := await self._lines.get():
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        try:
+            self._outgoing.write(text.encode())
+            self._outgoing.flush()
+        except OSError:  # the client has gone
+            self.end()
+
+    async def flush(self) -> None:
+        pass
+
+
+async def _run(tools: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    wire = _Wire(incoming, outgoing)
+    signal.signal(signal.SIGTERM, wire.end)
+    async with stdio_server(cast(Any, wire), cast(Any, wire)) as (read, write):
+        await tools.run(read, write, tools.create_initialization_options())

@@ -1,0 +1,109 @@
+"""What every tool is: a struct of its arguments, whose docstring is its description, with a `run` method.
+
+Schemas give each property one plain type, with no anyOf, oneOf, const or reference, since some clients refuse those.
+Arguments are taken as clients really send them: null for one that is unused, "10" for 10, one value for a list.
+"""
+
+import re
+from collections.abc import Mapping
+from inspect import cleandoc
+from typing import Any, ClassVar, NamedTuple, Self
+
+import mcp_types as types
+import msgspec
+from msgspec import Meta, Struct, inspect
+
+from postkeep.api import Caller
+from postkeep.config.agents import Grant
+from postkeep.errors import UsageError, nearest
+
+_PLAIN = {inspect.StrType: "string", inspect.IntType: "integer", inspect.BoolType: "boolean"}
+
+
+class Answer(NamedTuple):
+    result: dict[str, Any]
+    messages: list[str]  # the ids of those that it shows or changes, for the audit trail
+    brief: dict[str, Any] | None = None  # the result without what it says twice, for a model to read
+
+
+def about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Tool(Struct, kw_only=True):
+    name: ClassVar[str]
+    grant: ClassVar[Grant | None] = None  # a tool that needs one changes something on the owner's server
+    destructive: ClassVar[bool] = False
+
+    def run(self, caller: Caller, budget: int) -> Answer:
+        """`budget` is how many bytes of JSON the result may take."""
+        raise NotImplementedError
+
+    @classmethod
+    def describe(cls) -> types.Tool:
+        fields = cls._fields()
+        return types.Tool(
+            name=cls.name,
+            title=cls.name.replace("_", " ").capitalize(),
+            description=cleandoc(cls.__doc__ or ""),
+            input_schema={
+                "type": "object",
+                "properties": {name: _schema(field.type) for name, field in fields.items()},
+                "required": [name for name, field in fields.items() if field.required],
+            },
+            annotations=types.ToolAnnotations(
+                read_only_hint=cls.grant is None,
+                destructive_hint=cls.destructive,
+                idempotent_hint=True,
+                open_world_hint=False,
+            ),
+        )
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        known = cls.__struct_fields__
+        if unknown := [name[:50] for name in given if name not in known]:
+            raise UsageError(
+                f"{cls.name} has no argument `{unknown[0]}`.{nearest(unknown[0], known)} It takes {', '.join(known)}."
+            )
+        try:
+            return msgspec.convert(given, cls)
+        except msgspec.ValidationError:
+            return cls._parse_loosely(given)
+
+    @classmethod
+    def _parse_loosely(cls, given: dict[str, Any]) -> Self:
+        fields = cls._fields()
+        loose = {}
+        for name, value in given.items():
+            kind = _schema(fields[name].type)
+            if value != "" or (kind["type"] == "string" and "enum" not in kind):
+                loose[name] = [value] if kind["type"] == "array" and isinstance(value, str) else value
+                loose[name] = str(value) if kind["type"] == "string" and type(value) is int else loose[name]
+        try:
+            return msgspec.convert(loose, cls, strict=False)
+        except msgspec.ValidationError as error:
+            name = re.findall(r"(?:\$\.|field `)(\w+)", str(error))[-1]
+            kind = _schema(fields[name].type)
+            wanted = f"one of {', '.join(kind['enum'])}" if "enum" in kind else f"of type {kind['type']}"
+            raise UsageError(f"{cls.name} needs `{name}` to be {wanted}. {kind['description']}") from None
+
+    @classmethod
+    def _fields(cls) -> dict[str, inspect.Field]:
+        info = inspect.type_info(cls)
+        assert isinstance(info, inspect.StructType)
+        return {field.name: field for field in info.fields}
+
+
+def _schema(kind: inspect.Type) -> dict[str, Any]:
+    match kind:
+        case inspect.Metadata():
+            return _schema(kind.type) | (kind.extra_json_schema or {})
+        case inspect.UnionType():  # a type or None
+            return _schema(kind.types[0])
+        case inspect.LiteralType():
+            return {"type": "string", "enum": list(kind.values)}
+        case inspect.VarTupleType():
+            return {"type": "array", "items": _schema(kind.item_type)}
+    return {"type": _PLAIN[type(kind)]}

@@ -1,0 +1,54 @@
+"""Callers' tokens, and the owner's sign-in links and sessions. Only hashes are kept."""
+
+from typing import Literal, NamedTuple
+
+from postkeep.store.database import Session
+
+SessionKind = Literal["link", "browser"]
+
+
+class Token(NamedTuple):
+    name: str
+    scope: str
+    created: int
+    expires: int | None
+    last_used: int | None
+
+
+_COLUMNS = ", ".join(Token._fields)
+
+
+def add(db: Session, token: Token, digest: bytes) -> bool:
+    """False if the name is taken."""
+    sql = f"INSERT INTO tokens ({_COLUMNS}, digest) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING"
+    return bool(db.run(sql, *token, digest))
+
+
+def every(db: Session) -> list[Token]:
+    return list(map(Token._make, db.rows(f"SELECT {_COLUMNS} FROM tokens ORDER BY name")))
+
+
+def by_digest(db: Session, digest: bytes) -> Token | None:
+    row = db.row(f"SELECT {_COLUMNS} FROM tokens WHERE digest = ?", digest)
+    return Token(*row) if row else None
+
+
+def remove(db: Session, name: str) -> bool:
+    return bool(db.run("DELETE FROM tokens WHERE name = ?", name))
+
+
+def mark_used(db: Session, used: dict[str, int]) -> None:
+    db.run_many("UPDATE tokens SET last_used = ? WHERE name = ?", [(at, name) for name, at in used.items()])
+
+
+def add_session(db: Session, digest: bytes, kind: SessionKind, now: int, seconds: int) -> None:
+    db.run("DELETE FROM sessions WHERE expires <= ?", now)
+    db.run("INSERT INTO sessions VALUES (?, ?, ?)", digest, kind, now + seconds)
+
+
+def has_session(db: Session, digest: bytes, kind: SessionKind, now: int) -> bool:
+    return bool(db.row("SELECT 1 FROM sessions WHERE digest = ? AND kind = ? AND expires > ?", digest, kind, now))
+
+
+def remove_session(db: Session, digest: bytes) -> bool:
+    return bool(db.run("DELETE FROM sessions WHERE digest = ?", digest))

@@ -1,0 +1,176 @@
+"""What every request passes before any route sees it.
+
+Promise: listeners need a token. Only /healthz and the sign-in page are open. Host and Origin are checked on every
+route, so no other site can reach the server through a browser, and a change made with the owner's cookie must show
+that it came from the page. Logs hold nothing of a request, since its address holds the query.
+"""
+
+import logging
+import math
+import os
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from anyio import to_thread
+from fastapi import Request, Response
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Send
+from starlette.types import Scope as Connection
+
+from postkeep.access.audit import Trail
+from postkeep.access.scope import OWNER, Scope
+from postkeep.api import Postkeep
+from postkeep.errors import PostkeepError
+from postkeep.model import MAX_MESSAGE_BYTES
+from postkeep.web import problems, signing_in, visit
+from postkeep.web.metrics import Traffic
+
+_log = logging.getLogger(__name__)
+
+_OPEN = ("/healthz", signing_in.PATH)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MAX_BODY_BYTES = 4 * 1024 * 1024  # of anything but a message to ingest
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "same-origin",  # under no-referrer, a form's Origin is "null"
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, keep: Postkeep, trail: Trail, traffic: Traffic, host: str) -> None:
+        self._app, self._keep, self._trail, self._traffic = app, keep, trail, traffic
+        self._host = host.lower()
+        self._allowances: dict[str, tuple[float, float]] = {}  # by caller: requests left, and as of when
+
+    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
+        if connection["type"] != "http":
+            return await self._app(connection, receive, send)
+        request, began, status = Request(connection), time.perf_counter(), 0
+
+        async def send_guarded(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            if refusal := await self._admit(request):
+                await refusal(connection, receive, send_guarded)
+            else:
+                await self._app(connection, _limited(request, receive), send_guarded)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if not isinstance(error, HTTPException | PostkeepError):
+                debug = bool(os.environ.get("POSTKEEP_DEBUG"))
+                _log.error("An unexpected %s stopped a request.", type(error).__name__, exc_info=debug)
+            if not status:
+                await problems.respond(request, error)(connection, receive, send_guarded)
+        self._traffic.count(connection["path"], status, time.perf_counter() - began)
+        return None
+
+    async def _admit(self, request: Request) -> Response | None:
+        """The refusal, if there is one."""
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        if not self._is_ours(host):
+            return problems.problem(421, "This server has another name. Add yours to `hosts` in config.toml's [serve].")
+        if origin is not None and not self._is_own_origin(origin.lower(), host):
+            return problems.problem(403, "Requests from other sites are refused.")
+        if request.scope["path"] in _OPEN:
+            return None
+        scope = await to_thread.run_sync(self._identify, request)
+        if scope is None:
+            return _unauthorized(request)
+        if scope is OWNER and origin is None and request.method not in ("GET", "HEAD"):
+            return problems.problem(403, "A change made with the owner's cookie must come from the page.")
+        if wait := self._spend(scope.caller):
+            detail = "Too many requests. Slow down, or raise `requests_per_minute` in config.toml's [serve]."
+            return problems.problem(429, detail, {"Retry-After": str(wait)})
+        request.scope[visit.KEY] = visit.Visit(scope, self._keep, self._trail)
+        return None
+
+    def _identify(self, request: Request) -> Scope | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if scope := self._keep.token_scope(token.strip()):
+                self._trail.mark_used(scope.caller)
+            return scope
+        session = signing_in.session_of(request)
+        return OWNER if session and request.scope["path"] != "/mcp" and self._keep.is_signed_in(session) else None
+
+    def _is_ours(self, host: str) -> bool:
+        name = _name(host)
+        if name in (*_LOOPBACK, self._host) or self._is_configured(name):
+            return bool(name)
+        if self._host in ("0.0.0.0", "::"):  # rebinding needs a name, so any of the machine's addresses is safe
+            with suppress(ValueError):
+                return bool(ip_address(name))
+        return False
+
+    def _is_own_origin(self, origin: str, host: str) -> bool:
+        scheme, _, authority = origin.partition("://")
+        # A proxy may rewrite Host. Another port is another site, so a configured name must match with its port.
+        configured = (each.lower() for each in self._keep.config.serve.hosts)
+        return scheme in ("http", "https") and (authority == host or (scheme == "https" and authority in configured))
+
+    def _is_configured(self, name: str) -> bool:
+        return name in map(_name, self._keep.config.serve.hosts)
+
+    def _spend(self, caller: str) -> int:
+        """Count a request against a minute's allowance. Returns how many seconds to wait, if none is left."""
+        most, now = self._keep.config.serve.requests_per_minute, time.monotonic()
+        left, then = self._allowances.get(caller, (most, now))
+        left = min(most, left + (now - then) * most / 60)
+        self._allowances[caller] = (left - (left >= 1), now)
+        return 0 if left >= 1 else math.ceil((1 - left) * 60 / most)
+
+
+def _name(authority: str) -> str:
+    try:
+        return "" if "@" in authority or "/" in authority else urlsplit(f"//{authority}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _unauthorized(request: Request) -> Response:
+    if problems.is_for_programs(request):
+        detail = (
+            "The token is missing, revoked or expired. Send `Authorization: Bearer TOKEN` (`postkeep token create`)."
+        )
+        response = problems.problem(401, detail)
+    else:
+        response = signing_in.form(request, 401)
+        response.headers["HX-Refresh"] = "true"
+    response.headers["WWW-Authenticate"] = 'Bearer realm="postkeep"'
+    return response
+
+
+def _limited(request: Request, receive: Receive) -> Receive:
+    """Refuses a body that is too large: at once if its length is declared, and otherwise when it gets there."""
+    limit = MAX_MESSAGE_BYTES if request.scope["path"] == "/api/messages" else _MAX_BODY_BYTES
+    taken = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            raise HTTPException(413, f"The request's body is over the limit of {limit >> 20} MiB.")
+
+    async def receive_limited() -> Message:
+        nonlocal taken
+        message = await receive()
+        taken += len(message.get("body", b""))
+        check(taken)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return receive_limited

@@ -1,0 +1,85 @@
+"""A message's HTML, made safe to show.
+
+Three things each stop a script or a remote load: the markup is cleaned here, it is served under a policy that allows
+only inline styles and images, and its frame is sandboxed.
+"""
+
+import base64
+import re
+from html import escape
+from urllib.parse import unquote
+
+import nh3
+from selectolax.lexbor import LexborHTMLParser
+
+# The frame keeps its origin so that the page can measure it. No script can run in it to make use of that.
+SANDBOX = "allow-same-origin allow-popups allow-popups-to-escape-sandbox"
+POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
+    f"frame-ancestors 'self'; sandbox {SANDBOX}"
+)
+
+_LONGEST = 4_000_000  # characters of markup
+_IMAGE_BYTES = 48 * 1024 * 1024  # of all inline images together, however often each is named
+_IMAGE = re.compile(r"image/(?:png|jpe?g|gif|webp|avif|bmp)", re.IGNORECASE)
+_LINK = re.compile(r"\s*(?:https?://|mailto:|tel:)", re.IGNORECASE)
+_LOADS = re.compile(r"(?:url|src|image-set|image|cross-fade)\s*\(|@import|@font-face", re.IGNORECASE)
+_TAGS = nh3.ALLOWED_TAGS - {"area", "map"} | {"font", "big", "tfoot", "section", "main", "address"}
+_LOOKS = (
+    "style class id dir lang title align valign width height bgcolor color face size border cellpadding cellspacing "
+    "colspan rowspan nowrap start"
+)
+_ATTRIBUTES = {"*": set(_LOOKS.split()), "a": {"href"}, "img": {"src", "alt"}}
+_BASE = (
+    "html{background:#fff;color:#1c1c1c;color-scheme:only light;font:15px/1.45 system-ui,sans-serif}"
+    "body{margin:16px;overflow-wrap:break-word}img{max-width:100%}pre{white-space:pre-wrap}"
+    "img:not([src]){background:#8881;color:#777;font-size:12px}"
+    "blockquote{margin-left:0;padding-left:1em;border-left:2px solid #ddd}"
+)
+
+
+def sanitise(markup: str, parts: dict[str, tuple[str, bytes]]) -> str:
+    """A whole document. `parts` are the message's own, by content id."""
+    room = _IMAGE_BYTES
+
+    def image(address: str) -> str | None:
+        nonlocal room
+        if address.lower().startswith("data:"):
+            return address if _IMAGE.match(address, 5) else None
+        kind, data = parts.get(unquote(address[4:]), ("", b"")) if address.lower().startswith("cid:") else ("", b"")
+        room -= len(data)
+        # A browser knows a picture by its bytes, so one that was labelled carelessly still shows.
+        kind = kind if _IMAGE.fullmatch(kind) else "image/png"
+        return f"data:{kind};base64,{base64.b64encode(data).decode()}" if data and room >= 0 else None
+
+    def attribute(_: str, name: str, value: str) -> str | None:
+        if name == "src":
+            return image(value.strip())
+        if name == "href":
+            return value if _LINK.match(value) else None
+        return _without_loads(value) if name == "style" else value
+
+    markup = markup[:_LONGEST]
+    tree = LexborHTMLParser(markup)
+    sheets = _without_loads("\n".join(each.text() for each in tree.css("style")))
+    outer = tree.body.attributes if tree.body else {}
+    body_style = _without_loads(f"background:{outer.get('bgcolor') or ''};{outer.get('style') or ''}")
+    body = nh3.clean(
+        markup,
+        tags=_TAGS,
+        clean_content_tags={"script", "style", "title", "svg", "math", "template", "select", "textarea"},
+        attributes=_ATTRIBUTES,
+        attribute_filter=attribute,
+        url_schemes={"http", "https", "mailto", "tel", "cid", "data"},
+        set_tag_attribute_values={"a": {"target": "_blank"}},
+    )
+    return (
+        f'<!doctype html><meta charset="utf-8"><title>Message</title><style>{_BASE}</style><style>{sheets}</style>'
+        f'<body style="{escape(body_style)}">{body}'
+    )
+
+
+def _without_loads(css: str) -> str:
+    """Backslashes go first, since an escape can spell `url`; so does `<`, which could end the style element."""
+    css = css.replace("<!--", " ").replace("-->", " ").replace("\\", " ").replace("<", " ")
+    return _LOADS.sub(lambda found: "@blocked" if found[0].startswith("@") else "blocked(", css)

@@ -1,0 +1,135 @@
+"""Templates, and the filters that they show values with. Every value is escaped, so mail stays text."""
+
+import base64
+import re
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from postkeep.access.results import Address
+from postkeep.redact import PLACEHOLDER
+from postkeep.web import visit
+
+STATIC = Path(__file__).with_name("static")
+
+_LINK = re.compile(r"""https?://(?![^\s<>"]{0,2000}\[redacted:)[^\s<>"\[\]]{0,2000}[^\s<>"\[\].,;:!?)']""")
+_AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def page(request: Request, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    text = _environment().get_template(template).render(visit=request.scope.get(visit.KEY), **values)
+    return HTMLResponse(text, status)
+
+
+def url(path: str, **query: object) -> str:
+    """Without the parameters that are empty."""
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+@cache
+def inline_styles() -> tuple[Markup, str]:
+    """The shared style sheet, and its hash for a content security policy."""
+    styles = (STATIC / "base.css").read_text(encoding="utf-8")
+    return Markup(styles), f"sha256-{base64.b64encode(sha256(styles.encode()).digest()).decode()}"
+
+
+@cache
+def _asset(name: str) -> str:
+    return f"/static/{name}?v={sha256((STATIC / name).read_bytes()).hexdigest()[:10]}"
+
+
+def _marked(text: str, highlights: Iterable[list[int]] = (), *, links: bool = False) -> Markup:
+    """With each redaction shown by its category, and with words highlighted or links made."""
+    spans = [(*found.span(), _redaction(found[1])) for found in PLACEHOLDER.finditer(text)]
+    spans += [(start, end, Markup("<mark>{}</mark>").format(text[start:end])) for start, end in highlights]
+    if links:
+        anchor = Markup('<a href="{0}" rel="noopener noreferrer" target="_blank">{0}</a>')
+        spans += [(*found.span(), anchor.format(found[0])) for found in _LINK.finditer(text)]
+    parts, at = [], 0
+    for start, end, markup in sorted(spans):
+        if start >= at:
+            parts += [text[at:start], markup]
+            at = end
+    return Markup().join([*parts, text[at:]])
+
+
+def _redaction(category: str) -> Markup:
+    """It reads, and is copied, as the placeholder that an agent gets."""
+    template = '<span class="redacted" title="Hidden from agents"><i>[redacted:</i>{}<i>]</i></span>'
+    return Markup(template).format(category)
+
+
+def _local(moment: str) -> datetime:
+    given = datetime.fromisoformat(moment)
+    try:
+        return given.astimezone()
+    except (OverflowError, OSError, ValueError):  # beyond the years that the system knows
+        return given
+
+
+def _day(moment: str | None) -> str:
+    if not moment:
+        return "undated"
+    then, now = _local(moment), datetime.now().astimezone()
+    if then.date() == now.date():
+        return f"{then:%H:%M}"
+    return f"{then.day} {then:%b}" + ("" if then.year == now.year else f" {then.year}")
+
+
+def _moment(moment: str | None) -> str:
+    return f"{(then := _local(moment)).day} {then:%b %Y, %H:%M}" if moment else "undated"
+
+
+def _ago(moment: str) -> str:
+    seconds = time.time() - datetime.fromisoformat(moment).timestamp()
+    return next((f"{_counted(int(seconds // span), unit)} ago" for span, unit in _AGES if seconds >= span), "just now")
+
+
+def _counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _who(person: Address) -> str:
+    return person["name"] or person["address"] or "Unknown sender"
+
+
+def _ticked(text: str) -> Markup:
+    """One of Postkeep's own messages, with what stands in backticks as code."""
+    pieces = text.split("`")
+    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"url": url, "asset": _asset}
+    environment.tests["alphanumeric"] = str.isalnum
+    environment.filters |= {
+        "marked": _marked,
+        "day": _day,
+        "moment": _moment,
+        "ago": _ago,
+        "counted": _counted,
+        "number": "{:,}".format,
+        "who": _who,
+        "ticked": _ticked,
+        "hue": lambda person: sum(person["address"].encode()) % 6,
+    }
+    return environment

@@ -1,0 +1,56 @@
+"""The owner's way in: a one-time link that becomes an HttpOnly, SameSite cookie."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from postkeep.access.tokens import SESSION_SECONDS
+from postkeep.api import Postkeep
+from postkeep.web import rendering
+from postkeep.web.visit import Visiting
+
+PATH = "/sign-in"
+
+router = APIRouter(include_in_schema=False)
+
+
+def link(keep: Postkeep, base_url: str) -> str:
+    return f"{base_url}{PATH}?code={keep.sign_in_code()}"
+
+
+def session_of(request: Request) -> str | None:
+    return request.cookies.get(_cookie(request))
+
+
+def form(request: Request, status: int, *, spent: bool = False) -> Response:
+    """It carries its own styles, since nothing else is served to a stranger."""
+    styles, digest = rendering.inline_styles()
+    response = rendering.page(request, "sign_in.html", status, styles=styles, spent=spent)
+    response.headers["Content-Security-Policy"] = (
+        f"default-src 'none'; style-src '{digest}'; img-src data:; form-action 'self'; frame-ancestors 'none'"
+    )
+    return response
+
+
+@router.get(PATH)
+def sign_in(request: Request, code: str = "") -> Response:
+    keep: Postkeep = request.app.state.keep
+    code = code.rpartition("=")[2].strip()  # the whole link may have been pasted
+    response = RedirectResponse("/", 303)
+    if session := code and keep.sign_in(code):
+        secure = request.url.scheme == "https"
+        response.set_cookie(_cookie(request), session, SESSION_SECONDS, httponly=True, samesite="strict", secure=secure)
+    elif not keep.is_signed_in(session_of(request) or ""):
+        return form(request, 401 if code else 200, spent=bool(code))
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, visit: Visiting) -> Response:
+    visit.owner.sign_out(session_of(request) or "")
+    response = RedirectResponse(PATH, 303)
+    response.delete_cookie(_cookie(request))
+    return response
+
+
+def _cookie(request: Request) -> str:
+    return f"postkeep-{request.scope['server'][1]}"  # cookies ignore ports, and two homes may be served side by side

@@ -1,0 +1,52 @@
+"""One request's caller, as the gate found it, and what a route may use on their behalf."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from postkeep.access.audit import Trail
+from postkeep.access.scope import OWNER, Scope
+from postkeep.api import Caller, Postkeep
+from postkeep.errors import ForbiddenError
+
+KEY = "postkeep.visit"  # in the ASGI scope
+
+
+@dataclass(frozen=True)
+class Visit:
+    scope: Scope
+    _keep: Postkeep
+    _trail: Trail
+
+    @property
+    def caller(self) -> Caller:
+        return self._keep.as_caller(self.scope)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.scope is OWNER
+
+    @property
+    def owner(self) -> Postkeep:
+        if not self.is_owner:
+            raise ForbiddenError("Only the owner may do this. Sign in with the link that `postkeep serve` prints.")
+        return self._keep
+
+    @property
+    def whole_store(self) -> Postkeep | None:
+        """For numbers about all mail, if all mail is in the caller's sight."""
+        return self._keep if self.scope.sees_everything else None
+
+    def record(self, action: str, messages: Iterable[str] = ()) -> None:
+        if not self.is_owner:
+            self._trail.record(self.scope.caller, action, messages)
+
+
+async def _visit(request: Request) -> Visit:
+    visit: Visit = request.scope[KEY]
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
