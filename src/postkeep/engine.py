@@ -23,6 +23,7 @@ from postkeep.errors import ConfigError, StoreError
 from postkeep.ingest import stamps
 from postkeep.model import Reading
 from postkeep.search.lexical import Lexical
+from postkeep.search.semantic import Semantic
 from postkeep.search.snapshot import Snapshot
 from postkeep.store import sqlite, state
 from postkeep.store.database import Database
@@ -54,6 +55,7 @@ class Engine:
         self.home = file.find_home(home)
         self.config_path: Path | None = None
         self.config_error: str | None = None  # why the last edit of the file is not in force
+        self.semantic = Semantic(self.home)
         self._lock = threading.RLock()
         self._resources = ExitStack()
         self._real: _Opened | None = None
@@ -140,7 +142,8 @@ class Engine:
         def with_snapshot(snapshot: Snapshot) -> T:
             with store.read() as db:
                 state.require_generation(db, stamp.generation)
-                return use(View(db, snapshot, scope, settings.guard, settings.config, stamp, state.get(db).head, read))
+                head = state.get(db).head
+                return use(View(db, snapshot, scope, settings.guard, settings.config, stamp, head, read, self.semantic))
 
         return index.read(with_snapshot, complete=complete)
 

@@ -53,6 +53,10 @@ class ScannerError(PostkeepError):
     """A redaction scanner gave no usable answer, so the work that it guards is refused."""
 
 
+class ModelError(PostkeepError):
+    """The model behind search by meaning, or its vectors, cannot be had."""
+
+
 class SourceError(PostkeepError):
     """A mail server or a file could not be read."""
 

@@ -69,17 +69,21 @@ def finish_backfill(engine: Engine, progress: Progress = no_progress) -> int:
 
 
 def erase_traces(engine: Engine, progress: Progress = no_progress) -> None:
-    """Remove deleted text from the index's files and the database's free pages. A run that is cut short stays due."""
+    """Remove deleted text from the indexes and the database's free pages. A run that is cut short stays due."""
 
     def due() -> int:
         with engine.store.read() as db:
             return state.get(db).erasures_due
 
     def erase() -> None:
+        from postkeep import embedding
+
         if count := due():
+            embedding.drop_stale(engine)
             engine.index.rebuild(progress)
             progress("Compacting the store", 0, None)
             engine.store.scrub()
+            engine.semantic.drop_files()
             with engine.store.write() as db:
                 state.settle_erasures(db, count)
 

@@ -61,9 +61,23 @@ class SearchResult(TypedDict):
     total: int  # all that paging reaches
     complete: int  # those of them that have every word
     next_offset: int | None
-    mode: Mode
+    mode: Mode  # the one that was used
+    coverage: float  # from 0 to 1: the share of the mail that can be found by meaning
     hidden_junk: int
     waiting: int  # messages that cannot be searched until they have been redacted again
+
+
+class Passage(Heading):
+    text: str
+    score: float | None  # its message's
+    document: NotRequired[Found]
+
+
+class Passages(TypedDict):
+    passages: list[Passage]
+    next_offset: int | None  # in messages
+    mode: Mode
+    coverage: float
 
 
 class Group(TypedDict):

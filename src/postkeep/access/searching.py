@@ -1,33 +1,36 @@
 """Search hits and counts, as a caller gets them."""
 
 from postkeep import model
-from postkeep.access import results
+from postkeep.access import ordering, results
+from postkeep.access.ordering import Page
 from postkeep.access.view import Mail, View
-from postkeep.errors import UsageError
 from postkeep.search import clauses, grouping, ranking, snippets
 from postkeep.search.clauses import Clause
 from postkeep.search.matching import Pattern
 from postkeep.search.plan import Plan
+from postkeep.store import vectors
 from postkeep.store.documents import Carried
 
-MAX_LIMIT = 10_000
-_MAX_OFFSET = 100_000_000
 
-
-def search(
-    view: View, query: str, limit: int, offset: int, mode: results.Mode, sort: results.Sort
-) -> results.SearchResult:
-    if not 1 <= limit <= MAX_LIMIT or not 0 <= offset <= _MAX_OFFSET:
-        raise UsageError(f"The limit must be from 1 to {MAX_LIMIT:,}, and the offset from 0 to {_MAX_OFFSET:,}.")
+def search(view: View, query: str, mode: results.Mode, sort: results.Sort, page: Page) -> results.SearchResult:
     plan = view.plan(query)
-    wanted = max(1, min(offset + limit, view.snapshot.searcher.num_docs))
-    ranked = (ranking.by_date if sort == "date" else ranking.by_relevance)(plan, wanted)
+    return _result(view, plan, ordering.of_query(view, plan, query, mode, sort), page)
+
+
+def similar(view: View, public_id: str, query: str, page: Page) -> results.SearchResult:
+    plan = view.plan(query)
+    return _result(view, plan, ordering.like(view, plan, view.find(public_id).id), page)
+
+
+def _result(view: View, plan: Plan, order: ordering.Order, page: Page) -> results.SearchResult:
+    ranked, next_offset = ordering.turn_to(view, order, page)
     return {
-        "hits": _hits(view, plan, ranked.best[offset:]),
+        "hits": _hits(view, plan, ranked.best),
         "total": ranked.total,
         "complete": ranked.complete,
-        "next_offset": offset + limit if offset + limit < ranked.total else None,
-        "mode": "lexical",
+        "next_offset": next_offset,
+        "mode": order.mode,
+        "coverage": ordering.coverage(view),
         "hidden_junk": _count(view, plan.hidden_junk),
         "waiting": _count(view, plan.waiting),
     }
@@ -56,10 +59,12 @@ def _hits(view: View, plan: Plan, ranked: list[ranking.Ranked]) -> list[results.
     patterns = {partial: plan.patterns(partial=partial) for partial in {each.partial for each in ranked}}
     loaded = view.load(list(ranks), reread=False)
     carried = view.carried(loaded)
+    nearest = [each.passage for each in ranked if each.passage and each.partial]
+    spans = vectors.spans(view.db, nearest) if nearest else {}
     hits = []
     for mail in loaded:
         rank, files = ranks[mail.row.id], carried.get(mail.row.id, [])
-        snippet, document = _snippet(view, mail, files, patterns[rank.partial])
+        snippet, document = _snippet(view, mail, files, patterns[rank.partial], spans.get(rank.passage or 0))
         hit: results.Hit = {
             **view.heading(mail),  # type: ignore[typeddict-item]
             "snippet": snippet,
@@ -81,8 +86,21 @@ def _hits(view: View, plan: Plan, ranked: list[ranking.Ranked]) -> list[results.
     return hits
 
 
-def _snippet(view: View, mail: Mail, files: list[Carried], patterns: list[Pattern]) -> tuple[str, results.Found | None]:
-    """From the trimmed reading, unless an attachment's page or the trimmed-off text shows more of the words."""
+def _snippet(
+    view: View, mail: Mail, files: list[Carried], patterns: list[Pattern], nearest: tuple[int, int, int, int] | None
+) -> tuple[str, results.Found | None]:
+    """From the trimmed reading, unless an attachment's page or the trimmed-off text shows more of the words.
+
+    A hit that lacks some of the words shows its passage that is `nearest` in meaning, where that is known.
+    """
+    if nearest:
+        document, number, start, end = nearest
+        if not document:
+            text = mail.reading.text[start:end]
+            return view.guard.text(snippets.excerpt(text, snippets.find(text, patterns))), None
+        for file in files:
+            if file.document.id == document and (page := "".join(view.pages(file.document)[number - 1 : number])):
+                return _from_page(view, file, number, page, patterns, slice(start, end))
     text, source = mail.reading.text[: mail.reading.cut], None
     matches = snippets.find(text, patterns)
     for file in files:
@@ -94,7 +112,12 @@ def _snippet(view: View, mail: Mail, files: list[Carried], patterns: list[Patter
         text, matches = rest, found
     if source is None:
         return view.guard.text(snippets.excerpt(text, matches)), None
-    file, number = source
-    text = view.guard.redactor.text(text)  # whole, in case the rules have grown since: an excerpt could cut a secret
+    return _from_page(view, *source, text, patterns, slice(None))
+
+
+def _from_page(
+    view: View, file: Carried, number: int, page: str, patterns: list[Pattern], part: slice
+) -> tuple[str, results.Found]:
+    text = view.guard.redactor.text(page)[part]  # whole, in case the rules have grown: an excerpt could cut a secret
     snippet = view.guard.text(snippets.excerpt(text, snippets.find(text, patterns)))
     return snippet, {"id": file.document.key, "filename": view.guard.text(file.filename), "page": number}

@@ -20,8 +20,9 @@ from postkeep.model import Reading
 from postkeep.search import clauses, grouping, query
 from postkeep.search.entries import place_tag
 from postkeep.search.plan import Bounds, Plan
+from postkeep.search.semantic import Semantic, usable
 from postkeep.search.snapshot import Snapshot
-from postkeep.store import documents, extractions, links, messages, occurrences, raws
+from postkeep.store import documents, extractions, links, messages, occurrences, raws, vectors
 from postkeep.store.database import Session
 from postkeep.store.state import Stamp
 
@@ -45,12 +46,30 @@ class View:
     stamp: Stamp
     head: int
     read: Callable[[bytes], Reading]  # the redacting reader, for a message that waits for the backfill
+    semantic: Semantic
 
     @cached_property
     def sight(self) -> Sight:
         if self.head != self.snapshot.position:  # the index is behind, and its memory with it
             return look(self.db, self.scope)
         return self.snapshot.remember(self.scope, lambda: look(self.db, self.scope))
+
+    @cached_property
+    def embedding(self) -> vectors.Embedding | None:
+        """The state of the vectors, if they are of this model and this redaction profile."""
+        return usable(self.db, self.config.embedding, self.stamp.generation)
+
+    @property
+    def unembedded(self) -> int:
+        """How many messages of the whole store wait for their vectors."""
+        total, embedding = self.snapshot.searcher.num_docs, self.embedding
+        if embedding is None:
+            return total
+        since = ("added", embedding.followed, self.head)
+        return min(
+            total,
+            embedding.waiting + self.snapshot.remember(since, lambda: vectors.added_since(self.db, embedding.followed)),
+        )
 
     def plan(
         self, text: str, *, everything: bool = False, stem: bool = True, folders: Collection[int] | None = None

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from postkeep.access import documents, feed, messages, results, searching
+from postkeep.access.ordering import Page
 from postkeep.api.base import Facet
 from postkeep.errors import UsageError
 from postkeep.search.grouping import MAX_GROUPS, By
@@ -17,15 +18,16 @@ class Reading(Facet):
         offset: int = 0,
         mode: results.Mode = "auto",
         sort: results.Sort = "relevance",
+        threads: bool = False,
     ) -> results.SearchResult:
-        """One page of hits. An empty query lists the newest mail."""
-        _choose("mode", mode, get_args(results.Mode))
-        _choose("sort", sort, get_args(results.Sort))
-        return self._view(lambda view: searching.search(view, query, limit, offset, mode, sort))
+        """One page of hits. An empty query lists the newest mail. With `threads`, each thread gives its best hit."""
+        choose("mode", mode, get_args(results.Mode))
+        choose("sort", sort, get_args(results.Sort))
+        return self._view(lambda view: searching.search(view, query, mode, sort, Page(limit, offset, threads)))
 
     def count(self, query: str = "", *, by: By | None = None, limit: int = MAX_GROUPS) -> results.CountResult:
         """How many messages match with every word, in all and in up to `limit` groups."""
-        _choose("by", by, (*get_args(By), None))
+        choose("by", by, (*get_args(By), None))
         return self._view(lambda view: searching.count(view, query, by, max(1, limit)))
 
     def show(self, id: str, *, original: bool = False) -> results.Message:
@@ -57,6 +59,6 @@ class Reading(Facet):
         return self._view(lambda view: feed.changes(view, cursor or 0, limit))
 
 
-def _choose(name: str, value: object, choices: tuple[object, ...]) -> None:
+def choose(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise UsageError(f"`{name}` must be one of {', '.join(map(str, filter(None, choices)))}.")

@@ -11,21 +11,27 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+Limit = Annotated[int, typer.Option(metavar="N", help="How many hits, up to 10,000.")]
+Offset = Annotated[int, typer.Option(metavar="N", help="How many hits to pass over.")]
+Threads = Annotated[bool, typer.Option("--threads", help="Show only the best hit of each thread.")]
+
 
 @app.command(context_settings=TAKES_QUERY)
 def search(
     query: Query = None,
-    limit: Annotated[int, typer.Option(metavar="N", help="How many hits, up to 10,000.")] = 20,
-    offset: Annotated[int, typer.Option(metavar="N", help="How many hits to pass over.")] = 0,
+    limit: Limit = 20,
+    offset: Offset = 0,
     mode: Annotated[
         Literal["auto", "lexical", "semantic", "hybrid"], typer.Option(help="Match words, meaning or both.")
     ] = "auto",
     sort: Annotated[Literal["relevance", "date"], typer.Option(help="By date, every word must match.")] = "relevance",
+    threads: Threads = False,
     as_json: Json = False,
 ) -> None:
     """Search the mail. An empty query lists the newest."""
     with open_home() as keep:
-        emit(keep.search(join_query(query), limit=limit, offset=offset, mode=mode, sort=sort), as_json, render_hits)
+        found = keep.search(join_query(query), limit=limit, offset=offset, mode=mode, sort=sort, threads=threads)
+    emit(found, as_json, render_hits)
 
 
 @app.command(context_settings=TAKES_QUERY)
@@ -61,7 +67,10 @@ def render_hits(result: "results.SearchResult") -> None:
         say("    ", *source, *_highlighted(hit["snippet"], hit["highlights"]), sep="")
     notes = [counted(result["complete"], "match", "matches")]
     if partial := result["total"] - result["complete"]:
-        notes.append(f"{partial:,} more with only some of the words")
+        how = "with only some of the words" if result["mode"] == "lexical" else "by some words or by meaning"
+        notes.append(f"{partial:,} more {how}")
+    covered = f", with {int(result['coverage'] * 1000) / 10:g}% of the mail embedded" * (result["mode"] != "lexical")
+    notes.append(f"{result['mode']} search{covered}")
     if result["next_offset"]:
         notes.append(f"--offset {result['next_offset']} shows the next page")
     say(style("; ".join([*notes, *_left_out(result)]) + ".", dim=True))

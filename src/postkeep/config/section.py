@@ -1,5 +1,7 @@
 """The base of every table in `config.toml`."""
 
+from urllib.parse import urlsplit
+
 from msgspec import Struct
 
 
@@ -8,3 +10,11 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
     A section checks itself in `__post_init__`, and raises ValueError with the cause and the mend.
     """
+
+
+def is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -3,7 +3,7 @@
 import math
 from urllib.parse import urlsplit
 
-from postkeep.config.section import Section
+from postkeep.config.section import Section, is_http
 
 SPAMD_PORT = 783
 
@@ -37,7 +37,7 @@ class Spam(Section, frozen=True):
             raise ValueError("both spamd and rspamd_url are set: keep one of them")
         if self.spamd is not None:
             spamd_address(self.spamd)
-        if self.rspamd_url is not None and not _is_http(self.rspamd_url):
+        if self.rspamd_url is not None and not is_http(self.rspamd_url):
             raise ValueError('rspamd_url is not an HTTP address: write it like "http://127.0.0.1:11333"')
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise ValueError("threshold is not a finite number: write it like 5.0")
@@ -55,11 +55,3 @@ def spamd_address(text: str) -> tuple[str, int]:
     except ValueError:
         pass
     raise ValueError('spamd is not a host and port: write it like "127.0.0.1:783"')
-
-
-def _is_http(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

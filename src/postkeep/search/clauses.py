@@ -34,6 +34,13 @@ def some(clauses: Iterable[Clause]) -> Clause:
     return Query.boolean_query([(Occur.Should, query(clause)) for clause in found])
 
 
+def favouring(clause: Clause, extra: Clause) -> Clause:
+    """The matches of `clause`. Those that match `extra` too gain its score."""
+    if clause is False or isinstance(extra, bool):
+        return clause
+    return Query.boolean_query([(Occur.Must, query(clause)), (Occur.Should, extra)])
+
+
 def unscored(clause: Clause) -> Clause:
     return clause if isinstance(clause, bool) else Query.const_score_query(clause, 0)
 

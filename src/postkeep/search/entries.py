@@ -2,9 +2,14 @@
 
 Flags, folders and verdicts are `at:` tags that name a folder by number, so renaming a folder changes no entry. Any
 other change replaces the message's entry.
+
+Bare words are sought in `text`, which holds the whole message. Fields of their own would each be weighed against their
+own average length, which ranks mail far worse. Only long attachments stand apart, lest they drown their message.
 """
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 import tantivy
 
@@ -15,9 +20,12 @@ from postkeep.store import documents, extractions, messages, places
 from postkeep.store.database import Session
 from postkeep.store.places import Place
 
-FORMAT = 1  # raise it with any change to the schema or to how terms are made
-TEXT_FIELDS = ("subject", "from", "to", "cc", "bcc", "list", "filename", "body", "quoted", "documents")
+FORMAT = 2  # raise it with any change to the schema or to how terms are made
+TEXT_FIELDS = ("subject", "from", "to", "cc", "bcc", "list", "filename", "text", "documents")
+WHOLE = "whole"  # the tag of a message with no trimmed-off tail. Any other has the rest of `text` in `own` too.
 WAITING = "waiting:"  # before the places of a message whose text is stale, so that no search matches it
+_SHORT_PAGES = 6000  # characters of attachments that count as part of `text`
+_REPEATS = {"subject": 2, "list": 0, "bcc": 0}  # how often a header counts in `text`
 TIE_BITS = 20  # of the public id, below the date in the `date` field: every node orders a second's mail alike
 
 
@@ -31,6 +39,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
     for name in TEXT_FIELDS:
         builder.add_text_field(name, tokenizer_name="words")
+    builder.add_text_field("own", tokenizer_name="words", index_option="basic")
     return builder.build()
 
 
@@ -63,32 +72,46 @@ def load(db: Session, ids: list[int], generation: int) -> Iterator[tantivy.Docum
         if message.id not in readings:
             tags = [WAITING + tag for tag in tags]
         else:
-            texts = _texts(readings[message.id], entry, tags)
+            fields, pages = _headers(readings[message.id], entry, tags), []
             if files := carried.get(message.id):
                 tags.append("has:attachment")
-                pages = documents.pages(db, (file.document for file in files), generation)
-                texts["filename"] = "\n".join(file.filename for file in files)
-                texts["documents"] = "\n".join(page for some in pages.values() for page in some)
-            for field, text in texts.items():
-                if text:
-                    entry.add_text(field, words.prepare(_without_placeholders(text, tags)))
+                fields["filename"] = "\n".join(file.filename for file in files)
+                found = documents.pages(db, (file.document for file in files), generation)
+                pages = [page for some in found.values() for page in some]
+            _add_words(entry, tags, readings[message.id], fields, pages)
         entry.add_text("tags", " ".join(tags))
         yield entry
 
 
-def _texts(reading: Reading, entry: tantivy.Document, tags: list[str]) -> dict[str, str]:
+def _add_words(
+    entry: tantivy.Document, tags: list[str], reading: Reading, fields: dict[str, str], pages: list[str]
+) -> None:
+    short = bisect(list(accumulate(map(len, pages))), _SHORT_PAGES)
+    own = []
+    for field, text in fields.items():
+        if text:
+            entry.add_text(field, prepared := _prepared(text, tags))
+            own += [prepared] * _REPEATS.get(field, 1)
+    own += [_prepared(text, tags) for text in (reading.text[: reading.cut], "\n".join(pages[:short])) if text]
+    for text in own:  # each a value of its own, so that no phrase runs from one into the next
+        entry.add_text("text", text)
+    if tail := reading.text[reading.cut :]:
+        entry.add_text("text", _prepared(tail, tags))
+        entry.add_text("own", "\n".join(own))
+    else:
+        tags.append(WHOLE)
+    if short < len(pages):
+        entry.add_text("documents", _prepared("\n".join(pages[short:]), tags))
+
+
+def _headers(reading: Reading, entry: tantivy.Document, tags: list[str]) -> dict[str, str]:
     envelope = reading.envelope
     entry.add_text("sender", envelope.sender.address)
     entry.add_text("domain", envelope.sender.address.rpartition("@")[2])
     if envelope.message_id:
         tags.append(message_id_tag(envelope.message_id))
     writers = (envelope.sender, envelope.author) if envelope.author else (envelope.sender,)
-    texts = {
-        "subject": envelope.subject,
-        "list": envelope.list_id,
-        "body": reading.text[: reading.cut],
-        "quoted": reading.text[reading.cut :],
-    }
+    texts = {"subject": envelope.subject, "list": envelope.list_id}
     for field, people in (("from", writers), ("to", envelope.to), ("cc", envelope.cc), ("bcc", envelope.bcc)):
         if people:
             texts[field] = _people(people)
@@ -100,9 +123,9 @@ def _people(people: Iterable[Address]) -> str:
     return "\n".join([f"{person.name} {person.address}" for person in people])
 
 
-def _without_placeholders(text: str, tags: list[str]) -> str:
+def _prepared(text: str, tags: list[str]) -> str:
     """A placeholder is found by `redacted:`, and not by the words that spell it."""
-    if "[redacted:" not in text:
-        return text
-    tags += {f"redacted:{category}" for category in PLACEHOLDER.findall(text)}
-    return PLACEHOLDER.sub(" ", text)
+    if "[redacted:" in text:
+        tags += {f"redacted:{category}" for category in PLACEHOLDER.findall(text)}
+        text = PLACEHOLDER.sub(" ", text)
+    return words.prepare(text)

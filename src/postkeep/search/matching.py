@@ -1,31 +1,39 @@
 """How the words of a query match, and what a match is worth."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from math import log
+from typing import NamedTuple
 
 from tantivy import Query
 
 from postkeep.search import clauses, words
 from postkeep.search.clauses import Clause
-from postkeep.search.entries import SCHEMA
+from postkeep.search.entries import SCHEMA, WHOLE
 from postkeep.search.query import Words
 from postkeep.search.snapshot import Snapshot
 
-WEIGHTS = {
-    "subject": 1.0,
-    "from": 0.8,
-    "to": 0.4,
-    "cc": 0.2,
-    "filename": 0.8,
-    "body": 1.0,
-    "documents": 0.7,
-    "quoted": 0.15,
-}
-_OTHER_FORM = 0.7  # the worth of "meetings" to someone who typed "meeting"
+WEIGHTS = {"text": 1.0, "documents": 1.0, "from": 0.6, "subject": 0.1}  # the last two are in `text` as well
+_OTHER_FORM = 0.5  # the worth of "meetings" to someone who typed "meeting"
+_BEST_FORM, _FURTHER_FORMS = 0.85, 0.3  # the same, where only the best form in a message counts in full
+_PAIR = 0.15  # the worth of two words side by side, as they were typed
+_PAIRS = 8  # the rarest ones count
+_CODE = 2.0  # an order number in a question says more than its rarity does
 _COMPLETIONS = 8  # how many completions of a prefix count towards the score; all of them match
 _SENTENCE = 7  # characters without spaces from which a run is taken for several words
+_IS_CODE = re.compile(r"\d(?:\W?\d){4}|[^\W\d]\W?\d{3}|\w@\w")
 
 Pattern = tuple[frozenset[str], ...]  # consecutive terms, each as its forms; a form that ends in * is a prefix
+_Forms = dict[str, dict[str, int]]  # by field, each form of a word and in how many messages it stands
+
+
+class Match(NamedTuple):
+    ways: list[Query]  # any one of them is a match, and their scores add up
+    pattern: Pattern  # what to highlight
+    worth: float  # about what a message of average length gets for holding it once
+    forms: _Forms | None = None  # of a single word
 
 
 class Matcher:
@@ -35,53 +43,109 @@ class Matcher:
         self._languages = languages
 
     def match(self, node: Words) -> Clause:
-        return self._compiled(node)[0]
+        return clauses.some(self._compiled(node).ways)
+
+    def match_any(self, nodes: Sequence[Words]) -> Clause:
+        """As one flat union, which the index runs twice as fast as a union of unions."""
+        return clauses.some(way for node in nodes for way in self._compiled(node).ways)
 
     def pattern(self, node: Words) -> Pattern:
-        """What to highlight."""
-        return self._compiled(node)[1]
+        return self._compiled(node).pattern
 
-    def _compiled(self, node: Words) -> tuple[Clause, Pattern]:
+    def worth(self, nodes: Sequence[Words]) -> float:
+        return sum(self._compiled(node).worth for node in nodes) or 1
+
+    def match_closely(self, nodes: Sequence[Words], typed: str) -> Clause:
+        """The matches of `match_any`, scored with more care: for a few messages, since it is slower."""
+        found: list[Clause] = []
+        for node in nodes:
+            ways, _, worth, forms = self._compiled(node)
+            if forms is None:
+                found += ways
+                continue
+            for field, some in forms.items():
+                each = self._word(words.terms(node.text)[0], {field: some}, WEIGHTS, worth, _BEST_FORM)
+                found += [Query.disjunction_max_query(each, _FURTHER_FORMS)] if len(each) > 1 else each
+        pairs = {pair for pair in pairwise(words.terms(typed)) if not any(map(words.is_filler, pair))}
+        rarest = sorted(pairs, key=lambda pair: (-self._phrase_worth(pair, WEIGHTS), pair))[:_PAIRS]
+        return clauses.some(found + [way for pair in rarest for way in self._phrase(list(pair), {"text": _PAIR})])
+
+    def outside_tail(self, nodes: Sequence[Words], *, all_of_them: bool) -> Clause:
+        """Of the messages that hold these words, those that do not owe that to their quoted history or signature."""
+        snapshot, whole = self._snapshot, clauses.tagged([WHOLE])
+        if snapshot.remember(WHOLE, lambda: snapshot.count(clauses.query(whole))) == snapshot.searcher.num_docs:
+            return True
+        each = [snapshot.remember((WHOLE, node, self._languages), partial(self._own, node)) for node in nodes]
+        return clauses.some([whole, (clauses.every if all_of_them else clauses.some)(each)])
+
+    def _own(self, node: Words) -> Clause:
+        pattern = self.pattern(node)
+        return clauses.some(
+            clauses.every(clauses.some(self._present(field, form) for form in forms) for forms in pattern)
+            for field in ("own", "documents")
+        )
+
+    def _present(self, field: str, form: str) -> Clause:
+        if form.endswith("*"):
+            return Query.fuzzy_term_query(SCHEMA, field, form[:-1], distance=0, prefix=True)
+        return bool(self._snapshot.searcher.doc_freq(field, form)) and Query.term_query(SCHEMA, field, form, "basic")
+
+    def _compiled(self, node: Words) -> Match:
         return self._snapshot.remember((node, self._languages), lambda: self._compile(node))
 
-    def _compile(self, node: Words) -> tuple[Clause, Pattern]:
+    def _compile(self, node: Words) -> Match:
         terms = words.terms(node.text)
+        emphasis = _CODE if _IS_CODE.search(node.text) else 1
         fields = WEIGHTS if node.field is None else {node.field: 1.0}
         if not terms:
-            return False, ()
+            return Match([], (), 0)
         if node.prefix:
-            spelled = [*terms[:-1], f"{terms[-1]}*"]
-            return self._prefix(terms, fields), tuple(frozenset([term]) for term in spelled)
+            spelled = tuple(frozenset([term]) for term in (*terms[:-1], f"{terms[-1]}*"))
+            return Match(self._prefix(terms, fields), spelled, self._phrase_worth(terms, fields))
         if len(terms) > 1:
-            return self._phrase(terms, fields), tuple(frozenset([term]) for term in terms)
+            ways = self._phrase(terms, {field: weight * emphasis for field, weight in fields.items()})
+            worth = self._phrase_worth(terms, fields) if ways else 0
+            return Match(ways, tuple(frozenset([term]) for term in terms), worth)
         languages = () if node.quoted else self._languages
-        forms = {field: self._snapshot.forms(terms[0], field, languages) for field in fields}
-        return self._word(terms[0], forms, fields), (frozenset(terms).union(*forms.values()),)
+        forms = {field: some for field in fields if (some := self._snapshot.forms(terms[0], field, languages))}
+        worth = self._worth(forms) * emphasis
+        pattern = (frozenset(terms).union(*forms.values()),)
+        return Match(self._word(terms[0], forms, fields, worth, _OTHER_FORM), pattern, worth, forms)
 
-    def _word(self, typed: str, forms: dict[str, dict[str, int]], fields: dict[str, float]) -> Clause:
-        """Every form in every field is as rare as the word is, so that an odd form or a sparse field gains nothing."""
+    def _worth(self, forms: _Forms) -> float:
+        return self._rarity(max((sum(some.values()) for some in forms.values()), default=0))
+
+    def _phrase_worth(self, terms: Sequence[str], fields: dict[str, float]) -> float:
+        return sum(self._rarity(self._snapshot.searcher.doc_freq(next(iter(fields)), term)) for term in terms)
+
+    def _rarity(self, frequency: int) -> float:
+        """Tantivy's inverse document frequency."""
         total = self._snapshot.searcher.num_docs
-        rarity = _rarity(max(sum(some.values()) for some in forms.values()), total)
-        return clauses.some(
+        frequency = min(frequency, total)
+        return log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+
+    def _word(self, typed: str, forms: _Forms, fields: dict[str, float], worth: float, other: float) -> list[Query]:
+        """Every form in every field is as rare as the word is, so that an odd form or a sparse field gains nothing."""
+        return [
             Query.boost_query(
                 Query.term_query(SCHEMA, field, form, "freq"),
-                fields[field] * (1 if form == typed else _OTHER_FORM) * rarity / _rarity(frequency, total),
+                fields[field] * (1 if form == typed else other) * worth / self._rarity(frequency),
             )
             for field, some in forms.items()
             for form, frequency in some.items()
-        )
+        ]
 
     def _holding(self, terms: list[str], fields: dict[str, float]) -> dict[str, float]:
         frequency = self._snapshot.searcher.doc_freq
         return {field: weight for field, weight in fields.items() if all(frequency(field, term) for term in terms)}
 
-    def _phrase(self, terms: list[str], fields: dict[str, float]) -> Clause:
-        return clauses.some(
+    def _phrase(self, terms: list[str], fields: dict[str, float]) -> list[Query]:
+        return [
             Query.boost_query(Query.phrase_query(SCHEMA, field, list(terms)), weight)
             for field, weight in self._holding(terms, fields).items()
-        )
+        ]
 
-    def _prefix(self, terms: list[str], fields: dict[str, float]) -> Clause:
+    def _prefix(self, terms: list[str], fields: dict[str, float]) -> list[Query]:
         *whole, start = terms
         completions = {
             field: dict(self._snapshot.searcher.terms_with_prefix(field, start, limit=_COMPLETIONS))
@@ -89,24 +153,21 @@ class Matcher:
         }
         completions = {field: some for field, some in completions.items() if some}
         if whole:
-            return clauses.some(
+            return [
                 Query.boost_query(Query.regex_phrase_query(SCHEMA, field, [*whole, f"{start}.*"]), fields[field])
                 for field in completions
-            )
-        if not completions:
-            return False
+            ]
         rest = (
-            clauses.unscored(Query.fuzzy_term_query(SCHEMA, field, start, distance=0, prefix=True))
+            Query.const_score_query(Query.fuzzy_term_query(SCHEMA, field, start, distance=0, prefix=True), 0)
             for field, some in completions.items()
             if len(some) == _COMPLETIONS
         )
-        return clauses.some([self._word(start, completions, fields), *rest])
+        return [*self._word(start, completions, fields, self._worth(completions), _OTHER_FORM), *rest]
 
 
-def _rarity(frequency: int, total: int) -> float:
-    """Tantivy's inverse document frequency."""
-    frequency = min(frequency, total)
-    return log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+def is_question(nodes: list[Words]) -> bool:
+    """Whether bare words read as a sentence, of which a good answer may well lack some, or as keywords."""
+    return len(nodes) >= 7 or (len(nodes) >= 4 and any(words.is_filler(node.text.lower()) for node in nodes))
 
 
 def telling_parts(question: list[Words]) -> list[Words]:
@@ -114,12 +175,14 @@ def telling_parts(question: list[Words]) -> list[Words]:
     parts: list[Words] = []
     for node in question:
         runs = words.UNSPACED_RUN.findall(node.text)
-        if sum(map(len, runs)) >= _SENTENCE:
+        if node.quoted:
+            parts += [node, *(Words(term) for term in words.terms(node.text) if not words.is_filler(term))]
+        elif sum(map(len, runs)) >= _SENTENCE:
             parts += [Words(run[at : at + 2]) for run in runs for at in range(len(run) - 1)]
             parts += map(Words, words.terms(words.UNSPACED_RUN.sub(" ", node.text)))
         elif len(question) == 1:
             return []
-        elif runs or node.prefix or re.search(r"\w[@._]\w|\d[^\w\s]+\d", node.text):
+        elif runs or node.prefix or re.search(r"\w[@._]\w|\d[^\w\s]+\d", node.text) or _IS_CODE.search(node.text):
             parts.append(node)
         else:
             parts += [Words(term) for term in words.terms(node.text) if not words.is_filler(term)]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from postkeep.extract import phrases
 from postkeep.model import Reading
 
-SIZE = 1000  # bytes of UTF-8, which is some 220 tokens in any script
-MOST = 400  # passages from one text or document: about 100 pages
+SIZE = 600  # bytes of UTF-8, which is some 130 tokens in any script
+MOST = 500  # passages from one text or document: about 80 pages
 _TITLE = 200
 
 # Where to cut, best first: after a sentence or paragraph, a line, a word.

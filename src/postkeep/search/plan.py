@@ -15,7 +15,7 @@ from tantivy import FieldType, Query
 from postkeep.errors import QueryError
 from postkeep.search import clauses, entries
 from postkeep.search.clauses import Clause
-from postkeep.search.matching import Matcher, Pattern, telling_parts
+from postkeep.search.matching import Matcher, Pattern, is_question, telling_parts
 from postkeep.search.query import All, Either, Fact, Leaf, Node, Not, Placed, Range, Words, leaves
 from postkeep.search.snapshot import Snapshot
 from postkeep.store import places
@@ -46,8 +46,11 @@ class Plan:
         self._leaves = list(leaves(tree))
         self._asked = [leaf for leaf, negated in self._leaves if isinstance(leaf, Placed) and not negated]
         self._places = [place for place in snapshot.places() if place.folder in bounds.folders]
-        self.question = [node for node in tree.nodes if _is_bare(node) and isinstance(node, Words)]
-        rest = [node for node in tree.nodes if not _is_bare(node)]
+        bare = [node for node in tree.nodes if isinstance(node, Words) and node.field is None]
+        unquoted = [node for node in bare if not node.quoted]
+        self.is_question = is_question(unquoted)
+        self.question = bare if self.is_question else unquoted  # people misquote in a question
+        rest = [node for node in tree.nodes if node not in self.question]
         self._by_place = All(tuple(node for node in rest if _has_place(node)))
         self._by_message = self._clause(All(tuple(node for node in rest if not _has_place(node))), None)
         self._words = clauses.every(map(self.matcher.match, self.question))
@@ -69,7 +72,7 @@ class Plan:
     @cached_property
     def partial(self) -> Clause:
         """The messages that match with only some of the words."""
-        return clauses.every([clauses.some(map(self.matcher.match, self.parts)), self.filters], unless=[self._words])
+        return clauses.every([self.matcher.match_any(self.parts), self.filters], unless=[self._words])
 
     @property
     def hidden_junk(self) -> Clause:
@@ -92,15 +95,16 @@ class Plan:
 
     @property
     def is_scored(self) -> bool:
-        return bool(self._sought)
+        return bool(self.sought)
 
     def patterns(self, *, partial: bool) -> list[Pattern]:
         """What to highlight in a hit."""
-        sought = [node for node in self._sought if not (partial and node in self.question)]
+        sought = [node for node in self.sought if not (partial and node in self.question)]
         return list(filter(None, map(self.matcher.pattern, sought + self.parts * partial)))
 
     @cached_property
-    def _sought(self) -> list[Words]:
+    def sought(self) -> list[Words]:
+        """The words that a match is scored by."""
         wanted = (leaf for leaf, negated in self._leaves if not negated)
         return [leaf for leaf in wanted if isinstance(leaf, Words) and leaf.field in (None, "subject")]
 
@@ -217,10 +221,6 @@ class Plan:
                 return clauses.tagged(self.snapshot.tags("redacted:"))
         assert isinstance(leaf, Fact)
         return clauses.tagged([f"{leaf.name}:{leaf.value.lower()}"])
-
-
-def _is_bare(node: Node) -> bool:
-    return isinstance(node, Words) and node.field is None and not node.quoted
 
 
 def _has_place(node: Node) -> bool:

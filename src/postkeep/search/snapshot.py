@@ -11,7 +11,7 @@ from postkeep.store.places import Place
 T = TypeVar("T")
 
 _REMEMBERED = 4096
-_STEMMED_FIELDS = ("subject", "body", "quoted", "documents")
+_STEMMED_FIELDS = ("subject", "text", "documents")
 
 
 class Snapshot:
@@ -41,9 +41,9 @@ class Snapshot:
         counted = self.searcher.search(query, 1, count=True, order_by_field="size")  # ordering spares the scoring
         return int(counted.count)  # type: ignore[attr-defined]
 
-    def ids(self, query: Query) -> list[int]:
-        """Every match, newest first."""
-        found = self.searcher.search(query, max(1, self.count(query)), count=False, order_by_field="date")
+    def ids(self, query: Query, at_most: int | None = None) -> list[int]:
+        """Every match, newest first. Knowing a bound spares counting them."""
+        found = self.searcher.search(query, max(1, at_most or self.count(query)), count=False, order_by_field="date")
         return self.numbers("id", found.hits)
 
     def numbers(self, field: str, hits: list[tuple[Any, Any]]) -> list[int]:

@@ -76,10 +76,10 @@ def stems(some: list[str], language: str) -> list[str]:
 
 
 _FILLERS = """
-    a about according after am an and any are as at be been before being but by can could did do does for from had has
-    have he her him his how i if in into is it its me my no not of on or our s she should so such than that the their
-    them then there these they this those to us was we were what when where which who whom whose why will with would
-    you your
+    a about according after am an and any are as at be been before being but by can could did do does email for from
+    had has have he her him his how i if in into is it its me mentioned my no not of on or our s she should so such
+    than that the their them then there these they this those to us was we were what when where which who whom whose
+    why will with would you your
 """
 _IS_FILLER = frozenset(_FILLERS.split())
 

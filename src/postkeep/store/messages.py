@@ -67,6 +67,10 @@ def keys(db: Session, ids: list[int]) -> dict[int, str]:
     )
 
 
+def dates(db: Session, ids: list[int]) -> dict[int, int]:
+    return dict(db.rows("SELECT id, coalesce(date, 0) FROM messages WHERE id IN ?", ids))
+
+
 def threads(db: Session, ids: list[int]) -> dict[int, int]:
     return dict(db.rows("SELECT id, thread FROM messages WHERE id IN ?", ids))
 

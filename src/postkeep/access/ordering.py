@@ -1,0 +1,148 @@
+"""Which ranking answers a search, and the page of it that was asked for.
+
+Numpy and the model are loaded only where vectors exist and the query has words, and nothing is ever downloaded.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from math import log
+from typing import TYPE_CHECKING, NamedTuple
+
+from postkeep.access import results
+from postkeep.access.view import View
+from postkeep.errors import ModelError, UsageError
+from postkeep.redact import PLACEHOLDER
+from postkeep.search import clauses, ranking, words
+from postkeep.search.plan import Plan
+from postkeep.search.query import Words, leaves, parse
+from postkeep.search.ranking import Band, Ranking
+from postkeep.store import messages, vectors
+
+if TYPE_CHECKING:
+    from postkeep.search.clauses import Clause
+    from postkeep.search.fusion import Target
+
+MAX_LIMIT = 10_000
+_MAX_OFFSET = 100_000_000
+_LIKE_WORDS = 20  # that stand for a message
+_LIKE_TEXT = 4000  # characters that they are taken from
+
+_log = logging.getLogger(__name__)
+
+
+class Page(NamedTuple):
+    limit: int
+    offset: int = 0
+    threads: bool = False  # only the best hit of each thread
+
+
+class Order(NamedTuple):
+    mode: results.Mode
+    best: Callable[[int], Ranking]
+    target: "Target | None" = None
+
+
+def of_query(view: View, plan: Plan, query: str, mode: results.Mode, sort: results.Sort) -> Order:
+    if sort == "date" or not plan.is_scored:
+        if mode == "semantic":
+            raise UsageError("A semantic search ranks by the meaning of words. Give it some, and sort by relevance.")
+        return Order("lexical", partial(ranking.by_date, plan))
+    target = None if mode == "lexical" else _target(view, plan, query, needed=mode == "semantic")
+    if target is None:
+        return Order("lexical", partial(ranking.by_words, plan, ranking.bands_of(plan)))
+    from postkeep.search import fusion
+
+    if mode == "semantic":
+        return Order(mode, partial(fusion.by_meaning, plan, target), target)
+    bands, matcher = ranking.bands_of(plan), plan.matcher
+    closely: Clause = False
+    if bands[0].partial is None:
+        closely = matcher.match_closely(plan.parts, " ".join(node.text for node in plan.question))
+    worth = matcher.worth([node for node in plan.parts if not node.quoted] or plan.sought)
+    return Order("hybrid", partial(fusion.by_both, plan, bands, closely, worth, target), target)
+
+
+def like(view: View, plan: Plan, message: int) -> Order:
+    """The other matches of the plan, by how much they resemble a message. Its own vectors do, so no model is needed."""
+    others = clauses.every([clauses.unscored(plan.complete)], unless=[clauses.among([message])])
+    telling = _telling_words(view, message)
+    bands = [Band(clauses.every([plan.matcher.match_any(telling), others]), False)]
+    own = vectors.select(view.db, "message", [message]) if view.embedding else []
+    if not (own and view.embedding):
+        return Order("lexical", partial(ranking.by_words, plan, bands))
+    from postkeep.search import encoders, fusion, nearest
+
+    centre = encoders.pack(encoders.unpack([vector for _, _, vector in own]).mean(0))
+    space = nearest.Space(view.semantic, view.db, view.embedding)
+    target = fusion.Target(space, encoders.unpack([centre])[0], others, view.config.embedding.min_similarity)
+    return Order("hybrid", partial(fusion.by_both, plan, bands, False, plan.matcher.worth(telling), target), target)
+
+
+def turn_to(view: View, order: Order, page: Page) -> tuple[Ranking, int | None]:
+    """The page's part of the ranking, and the offset of the next page."""
+    if not 1 <= page.limit <= MAX_LIMIT or not 0 <= page.offset <= _MAX_OFFSET:
+        raise UsageError(f"The limit must be from 1 to {MAX_LIMIT:,}, and the offset from 0 to {_MAX_OFFSET:,}.")
+    end, most = page.offset + page.limit, max(1, view.snapshot.searcher.num_docs)
+    if not page.threads:
+        ranked = order.best(min(end, most))
+        return ranked._replace(best=ranked.best[page.offset :]), end if end < ranked.total else None
+    depth = 8 * end
+    while True:
+        ranked = order.best(min(depth, most))
+        threads = messages.threads(view.db, [each.message for each in ranked.best])
+        first: dict[int, ranking.Ranked] = {}
+        for each in ranked.best:
+            if each.message in threads:
+                first.setdefault(threads[each.message], each)
+        if len(first) > end or len(ranked.best) < depth:
+            return ranked._replace(best=list(first.values())[page.offset : end]), end if len(first) > end else None
+        depth *= 8
+
+
+def coverage(view: View) -> float:
+    """Rounded down, so that 1 means all."""
+    if not (view.embedding and view.embedding.size):
+        return 0.0
+    total = max(1, view.snapshot.searcher.num_docs)
+    return (total - view.unembedded) * 1000 // total / 1000
+
+
+def _target(view: View, plan: Plan, query: str, *, needed: bool) -> "Target | None":
+    """What the query means. A search that can do without goes on by words when that cannot be had."""
+    embedding, settings = view.embedding, view.config.embedding
+    if not (embedding and embedding.size):
+        if needed:
+            raise ModelError("There are no vectors of the configured model to search. `postkeep embed` builds them.")
+        return None
+    from postkeep.search import encoders, fusion, nearest
+
+    # Redacted as it was typed, since the rules read punctuation that parsing drops.
+    sought = (leaf for leaf, negated in leaves(parse(view.guard.text(query))) if not negated)
+    text = " ".join(leaf.text for leaf in sought if isinstance(leaf, Words) and leaf.field in (None, "subject"))
+    try:
+        encoder = view.semantic.encoder(settings)
+        vector = encoder.query(view.guard.text(text))
+        if len(vector) != embedding.size or not encoders.is_same_model(encoder.probe, embedding.probe):
+            raise ModelError("The model is no longer the one that made the vectors. `postkeep embed` builds new ones.")
+    except ModelError as error:
+        if needed:
+            raise
+        _log.warning("%s This search is by words alone.", error)
+        return None
+    space = nearest.Space(view.semantic, view.db, embedding)
+    return fusion.Target(space, encoders.unpack([vector])[0], plan.filters, settings.min_similarity)
+
+
+def _telling_words(view: View, message: int) -> list[Words]:
+    """The words that are commonest in a message and rarest in the rest, without those that it alone has."""
+    [mail] = view.load([message])
+    reading, searcher = mail.reading, view.snapshot.searcher
+    text = f"{reading.envelope.subject} {reading.text[: min(reading.cut, _LIKE_TEXT)]}"
+    weights = {
+        term: (1 + log(count)) * log(1 + searcher.num_docs / frequency)
+        for term, count in Counter(words.terms(PLACEHOLDER.sub(" ", text))).items()
+        if not words.is_filler(term) and (frequency := searcher.doc_freq("text", term)) > 1
+    }
+    return [Words(term) for term in sorted(weights, key=weights.__getitem__, reverse=True)[:_LIKE_WORDS]]

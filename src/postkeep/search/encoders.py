@@ -1,0 +1,130 @@
+"""Text to vectors, by an ONNX model in this process. Only `download=True` ever touches the network.
+
+A vector is a signed byte a dimension, scaled to fill that range; only its direction counts.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postkeep.config import Embedding
+from postkeep.errors import ModelError
+
+MAX_TOKENS = 256
+_PROBE = "The parcel leaves our warehouse on Tuesday, and the invoice follows by post."
+_SAME_WEIGHTS = 0.95  # processors round differently
+
+
+class Encoder(Protocol):
+    @property
+    def probe(self) -> bytes:
+        """What tells this model from another under the same settings, if anything can."""
+
+    def passages(self, texts: Sequence[str], threads: int) -> list[bytes]: ...
+
+    def query(self, text: str) -> bytes: ...
+
+
+def pack(vector: NDArray[np.floating]) -> bytes:
+    return bytes(np.rint(vector / (np.abs(vector).max() or 1) * 127).astype(np.int8))
+
+
+def unpack(vectors: Sequence[bytes]) -> NDArray[np.float32]:
+    """One row each, of length 1."""
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32)
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1)[:, None]
+    return rows
+
+
+def is_same_model(one: bytes, other: bytes) -> bool:
+    return one == other or (len(one) == len(other) and unpack([one, other]).prod(0).sum() > _SAME_WEIGHTS)
+
+
+class Local:
+    """Each passage is a call of its own on one thread: nothing is padded, and no vector depends on its neighbours."""
+
+    def __init__(self, settings: Embedding, home: Path) -> None:
+        weights, vocabulary = locate(settings, home, download=False)
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        self._settings = settings
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every length of input
+        options.log_severity_level = 4
+        try:
+            tokenizer = Tokenizer.from_file(vocabulary)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+            self._inputs = [each.name for each in self._session.get_inputs()]
+            self.probe = self._encode(_PROBE)
+        except Exception as error:  # neither library's errors have a common root
+            raise ModelError(
+                f"The model {weights} cannot be used ({type(error).__name__}). [embedding] must name a sentence "
+                "embedding model in ONNX form; if this one is damaged, delete its folder and run `postkeep embed`."
+            ) from error
+
+    def passages(self, texts: Sequence[str], threads: int) -> list[bytes]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        prefixed = [self._settings.passage_prefix + text for text in texts]
+        if threads == 1:
+            return list(map(self._encode, prefixed))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(self._encode, prefixed))
+
+    def query(self, text: str) -> bytes:
+        return self._encode(self._settings.query_prefix + text)
+
+    def _encode(self, text: str) -> bytes:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        if output.ndim == 1:  # the model pools by itself
+            return pack(output)
+        return pack(output[0] if self._settings.pooling == "first" else output.mean(0))
+
+
+def locate(settings: Embedding, home: Path, *, download: bool) -> list[str]:
+    """The model's file and its tokenizer's. Where the hub's client put them is noted, since it is slow to import."""
+    names = [settings.file, "tokenizer.json"]
+    folder = home / Path(settings.model).expanduser()
+    if folder.is_dir() or Path(settings.model).is_absolute() or settings.model.startswith((".", "~")):
+        for name in names:
+            if not (folder / name).is_file():
+                raise ModelError(f"{folder / name} does not exist. Check `model` and `file` under [embedding].")
+        return [str(folder / name) for name in names]
+    note = home / "model.json"
+    with suppress(OSError, ValueError, TypeError):
+        model, file, *paths = json.loads(note.read_bytes())
+        if (model, file) == (settings.model, settings.file) and all(map(os.path.isfile, paths)):
+            return list(paths)
+    paths = [_from_hub(settings.model, name, download) for name in names]
+    with suppress(OSError):
+        note.write_text(json.dumps([settings.model, settings.file, *paths]), encoding="ascii")
+    return paths
+
+
+def _from_hub(model: str, name: str, download: bool) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        if isinstance(cached := try_to_load_from_cache(model, name), str):
+            return cached
+        if download:
+            return str(hf_hub_download(model, name))
+    except Exception as error:  # its own errors, its HTTP client's and the system's
+        raise ModelError(
+            f"{name} of the model {model} cannot be downloaded ({type(error).__name__}). Check the network and the "
+            "names under [embedding], or set `model` there to a folder that holds the model."
+        ) from error
+    raise ModelError(f"The model {model} is not on this machine. `postkeep embed` downloads it.")

@@ -1,0 +1,83 @@
+"""Ranking by words and meaning at once, and by meaning alone.
+
+Meaning reorders a fixed number of the best matches of each band and adds a fixed number of its own, whichever page is
+asked for, so pages agree. The score is a sum that neither list's spread enters into: a message that holds most of
+what the words are worth, as one with a rare name or code does, keeps its lead over any that is only near in meaning.
+"""
+
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postkeep.search.clauses import Clause
+from postkeep.search.nearest import Near, Space
+from postkeep.search.plan import Plan
+from postkeep.search.ranking import Band, Ranked, Ranking, best, finish, within
+
+_DEPTH = 50  # messages taken from each list
+_MEANING = 1.6  # the weight of a cosine, beside the share of the words' worth
+_TYPICAL_OF = 10
+
+
+class Target(NamedTuple):
+    space: Space
+    vector: NDArray[np.float32]
+    filters: Clause  # which messages may be found
+    floor: float  # the similarity below which meaning alone finds nothing
+
+
+def by_meaning(plan: Plan, target: Target, wanted: int) -> Ranking:
+    near = target.space.nearest(target.vector, plan.snapshot, target.filters)
+    whole = within(plan.snapshot, plan.complete, near)
+    order = target.space.in_order({message: each.similarity for message, each in near.items()})[:wanted]
+    ranked = [
+        Ranked(message, near[message].similarity, message not in whole, near[message].passage) for message in order
+    ]
+    return Ranking(ranked, len(near), len(whole))
+
+
+def by_both(plan: Plan, bands: list[Band], closely: Clause, worth: float, target: Target, wanted: int) -> Ranking:
+    """`closely`, unless False, scores the words in place of the bands' own clauses. It matches what they do."""
+    snapshot = plan.snapshot
+    near = target.space.nearest(target.vector, snapshot, target.filters)
+    close = sorted(near, key=lambda message: (near[message].similarity, message), reverse=True)[:_DEPTH]
+    unplaced = {message for message in close if near[message].similarity >= target.floor}
+    ranked: list[Ranked] = []
+    counts = []
+    for band in bands:
+        found, count = best(snapshot, band.matches, max(_DEPTH, wanted - len(ranked)))
+        scores = dict(found[:_DEPTH])
+        if closely is False:
+            scores |= within(snapshot, band.matches, unplaced - scores.keys())
+        else:
+            scores |= within(snapshot, closely, unplaced | scores.keys())
+        unplaced -= scores.keys()
+        if band is bands[-1]:
+            scores |= dict.fromkeys(unplaced, 0)
+            count += len(unplaced)
+        near |= target.space.of(target.vector, scores.keys() - near.keys())
+        fused = _fused(scores, worth, near)
+        ranked += [
+            Ranked(message, fused[message], bool(band.partial), near[message].passage if message in near else None)
+            for message in target.space.in_order(fused)
+        ]
+        lowest = min(fused.values(), default=0)
+        ranked += [
+            Ranked(message, min(lowest, score / worth), bool(band.partial))
+            for message, score in found[_DEPTH:]
+            if message not in fused
+        ]
+        counts.append(count)
+    return finish(plan, bands, ranked[:wanted], counts)
+
+
+def _fused(scores: dict[int, float], worth: float, near: dict[int, Near]) -> dict[int, float]:
+    """A message that waits for its vectors counts as being as near as the best matches are."""
+    leading = sorted(scores.keys() & near.keys(), key=lambda message: (scores[message], message))[-_TYPICAL_OF:]
+    typical = fmean(near[message].similarity for message in leading) if leading else 0
+    return {
+        message: score / worth + _MEANING * (near[message].similarity if message in near else typical)
+        for message, score in scores.items()
+    }
