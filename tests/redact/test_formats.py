@@ -105,6 +105,7 @@ def test_a_card_goes_only_with_the_right_check_digit(issuer, seed, separator):
         ("my card is {630427373398}?", "card"),
         ("> on {4111 1111\n> 1111 1111} please", "card"),
         ("{41111111111\n11111}", "card"),
+        ("The card for this order: {4111111111111111}", "card"),
         ("CVV: {123}", "card"),
         ("IBAN: {DE89 3704 0044 0532 0130 00} BIC COBADEFF", "iban"),
         ("to {gb82west12345698765432}.", "iban"),
@@ -129,6 +130,7 @@ def test_a_checked_number_goes(text, category):
     "text",
     [
         "Order number: 4111111111111111",
+        "Your parcel is on its way (4111111111111111)",
         "Paid by card. Invoice no. 4111 1111 1111 1111",
         "Rechnungsnummer 4111111111111111, numéro de commande : 4111111111111111",
         "Tracking 9400 4111 1111 1111 1111 00",

@@ -31,6 +31,7 @@ STATED = each("""
     Your password is {}.
     PW:   {}¶¶Thanks
     Passwort: {}
+    Wi-Fi: CafeGuest¶Password: {}
     User: kim¶Pass: {}
     | Password | {} |
     Password→{}
@@ -47,6 +48,7 @@ STATED = each("""
     username/password: kim / {}
     user kim password {}
     Name | Password | Role¶kim | {} | admin
+    jdbc:oracle:thin:kim/{}@db:1521
     mysql -u root -p{} shop
     curl -u kim:{} https://api.shop.example
     postgres://kim:{}@db.shop.example:5432/shop
@@ -78,6 +80,13 @@ MENTIONED = each("""
     Entra con la contraseña {} y cámbiala.
     Zaloguj się hasłem {} i zmień je.
 """)
+LONG_WORDS = each("""
+    The file opens with the password {}.
+    The password to open it is {}.
+    Try {} as the password.
+    Nous avons changé votre mot de passe, le voici : {}
+    Plik jest zabezpieczony hasłem {}.
+""")
 HINTED = each("""
     Log in with kim and {} please.
     The zip is password-protected: {}
@@ -94,6 +103,7 @@ CODES = each("""
     Here is your code.¶{}
     Your one-time password is {} and expires in 5 minutes.
     OTP: {}
+    Entrez le code suivant dans les 10 minutes : {}
     Code: {}
     The code is {}.
     Security code | {}
@@ -124,6 +134,8 @@ LINKS = each("""
     Pour réinitialiser votre mot de passe :¶https://shop.example/x/{}
     Restablece tu contraseña en https://shop.example/x/{}.
     Aby zresetować hasło, kliknij https://shop.example/x/{}
+    Reset your Acme password within a day: https://shop.example/go?id={}
+    Potwierdź rejestrację, klikając https://shop.example/r?h={}
     www.shop.example/verify/{}
 """)
 KEYS = each("""
@@ -164,6 +176,9 @@ ORDINARY = each("""
     https://shop.example:8443/people/@kim and ssh://git@git.example:22/kim/shop
     The token is valid for an hour. The secret to good bread is time. Bearer bonds are rare.
     Keep your backup codes somewhere safe, and print them before 2026.
+    We use SHA256 for password hashing. I fixed the password bug (3f78685). The token endpoint is /oauth2/v1/token
+    Your password was changed on March 3rd using Chrome/120.0
+    Confirm your order at https://shop.example/orders/0a1b2c3d4e5f60718293a4b5
     A key begins with -----BEGIN PRIVATE KEY----- and ends likewise.
     risk-management-and-assessment-of-the-whole-portfolio, test_rfnoc_block_controller_registers
 """)
@@ -199,6 +214,11 @@ def test_a_password_that_looks_like_one_goes_when_it_stands_near_the_word(wordin
 def test_a_strong_password_goes_on_a_hint(wording):
     for value in MACHINE_MADE:
         check(wording, value, "password")
+
+
+@pytest.mark.parametrize("wording", LONG_WORDS)
+def test_a_long_word_goes_where_the_sentence_leaves_room_only_for_a_password(wording):
+    check(wording, "maplegarden", "password")
 
 
 def test_a_password_of_several_words_goes_whole():

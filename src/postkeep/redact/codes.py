@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from postkeep.redact import context, words
 from postkeep.redact.findings import Span
+from postkeep.redact.values import TECHNICAL_TERM
 from postkeep.redact.view import BREAK, GAP, Rule, View, local, mentions
 
 OPENS = r"(?<![\w$€£#+/@.=&%-])"
@@ -20,7 +21,9 @@ _CODE = rf"""(?x: (?:{OPENS}|(?<=[^\x00-\u2e7f])|(?<=code[=#])) (?<!\d[:,)]) (?<
       | [A-Z0-9]{{5,12}}
       | (?=[A-Za-z-]{{0,9}}\d) [A-Za-z0-9]{{3,12}} (?:-[a-z0-9]{{3,6}}){{0,3}} )
     (?:{CLOSES}|(?=[^\x00-\u2e7f])) )"""
-NOT_A_CODE = r"(?i)\d{3}-\d{4}|(?:19|20)\d\d-(?:19|20)\d\d|\d+(?:st|nd|rd|th|[ap]m|min|h|[kmg]hz)|\d+-[a-z]+"
+NOT_A_CODE = (
+    rf"(?i)\d{{3}}-\d{{4}}|(?:19|20)\d\d-(?:19|20)\d\d|\d+(?:st|nd|rd|th|[ap]m|min|h|[kmg]hz|-[a-z]+)|{TECHNICAL_TERM}"
+)
 _UNIT = r"(?i)[ ]?(?:(?:sec|seconds|minutes?|hours?|days?|eur|euros?|usd|pln|zł|dollars|[kmg]?hz|[km]b|users)\b|€)"
 _SAID_FIRST = rf"^[\s>*\"]*(?:{words.IS}|(?i:as|als|comme|como|jako|to)|[-–—:])\s[^.\n]*\n?[^.\n]*$"
 
@@ -30,16 +33,16 @@ _PIN = (
     r"|(?i:\b(?:your|my|the|new|deine?|ihre|votre|tu|su|twój|sim) pin\b|\bpin ?(?:[:#=]|is\b))"
 )
 _NAMED = f"{words.ONE_TIME_CODE}|{_PIN}"
-_NUMBERED = rf"{words.CODE}[^\d.]*(?:[^\w.]\d{{3}}[\s>-]*\d|[A-Z]\d[A-Z0-9]{{3}}|\d[A-Z][A-Z0-9]{{2}}|[A-Z]{{3}}\d)"
+_SOME_CODE = r"(?:^|[^\w./])(?:\d{3}[\s>-]*\d|\d+[\s>]+\d\d|[A-Z\d]{6}\b|\d \d \d|[A-Z\d]{3,4}-[A-Z\d]{3})"
 _OTHER_BEFORE = rf"{words.OTHER_KIND_OF_CODE}[\s>_-]*$|(?i:en|de|uni|op|[?&])$"
 _OTHER_AFTER = rf"^{GAP}(?:de |d.|du )?{words.OTHER_KIND_OF_CODE}\b"
 _HANDED_OVER = rf"\b(?:{words.YOURS}|{words.ENTER})(?:{GAP}[\w.'-]*\w){{0,3}}[\s>-]+$"
 _YOUR_CODE = rf"\b{words.YOURS}(?:{GAP}\S+){{0,2}}[\s>-]+{words.CODE}"
 _SIX = r"\d{3}[ -]?\d{3}"
-_OPENS_SENTENCE = r"(?i)(?:^|\n|[.!,] |\b(?:the|der|le|el) )[\s>]*$"
-_STATED = rf"(?: ?:| {words.IS}:?| to){GAP}({_SIX}){CLOSES}"
+_OF_NO_KIND = rf"(?:^|\n|[.!,] |\b{words.THE} )[\s>]*$"
+_TO_ENTER = rf"\b{words.ENTER}{GAP}([A-Z\d]{{4,8}})\b"
 _BARE = (
-    rf"(?:\b{words.ENTER}(?:{GAP}\w+){{0,2}}|:|\b{words.IS}){GAP}{_SIX}\b"
+    rf"(?:\b(?:{words.ENTER}|{words.WITH})(?:{GAP}\w+){{0,2}}|:|\b{words.IS}){GAP}{_SIX}\b"
     rf"|\b{_SIX}{GAP}(?:{words.IS}|to|-){GAP}|(?m:^[ \t>*]*{_SIX}[ \t\r*]*$)"
 )
 
@@ -84,8 +87,13 @@ def _is_meant(view: View, end: int, match: re.Match[str]) -> bool:
     alone = context.stands_alone(text, *match.span())
     same_sentence = len(gap) < 100 and not context.sentences_in(gap)
     if value.replace("-", "").isalpha():
-        stated = set_off and same_sentence and len(gap) < 12 and context.ends_clause(text, match.end())
-        meant = (stated or (alone and gap.rstrip(" >\r\n").endswith(":"))) and not mentions(f"^{words.COMMON}$", value)
+        close = same_sentence and (len(gap) < 12 or gap.rstrip(" >\r\n").endswith(":"))
+        meant = (
+            (set_off or (next_to and len(value) == 6))
+            and close
+            and context.ends_clause(text, match.end())
+            and not mentions(f"^{words.COMMON}$", value)
+        )
     elif match["digits"] and sum(map(str.isdigit, value)) >= 6:
         meant = alone or set_off or same_sentence
     elif local(r"(?:19|20)\d\d").fullmatch(value):
@@ -103,22 +111,19 @@ def _named(view: View) -> Iterator[Span]:
 
 def _unnamed(view: View) -> Iterator[Span]:
     """A plain "code" is a secret where the mail is about signing in, or hands it to the reader."""
-    for first, last in view.spans(_NUMBERED):
-        for word in local(words.CODE + r"\b").finditer(view.text, max(first, last - 1000), last):
-            start, end = word.span()
-            before, after = view.before(start, 60), view.after(end, 60)
-            if (
-                mentions(_OTHER_BEFORE, before)
-                or mentions(_OTHER_AFTER, after)
-                or mentions(words.TRADE, before + after)
-            ):
-                continue
-            if mentions(words.SIGNING_IN, view.around(start, end, 200)):
-                yield from code_near(view, start, end, 120)
-            elif mentions(_HANDED_OVER, before):
-                yield from code_near(view, start, end, 60, digits_only=True)
-            elif mentions(_OPENS_SENTENCE, before) and (stated := local(_STATED).match(view.text, end)):
-                yield stated.span(1)
+    for start, end in view.spans(words.CODE + r"\b"):
+        if not mentions(_SOME_CODE, view.text[max(0, start - 30) : end + 130]):
+            continue
+        before, after = view.before(start, 60), view.after(end, 60)
+        if mentions(_OTHER_BEFORE, before) or mentions(_OTHER_AFTER, after) or mentions(words.TRADE, before + after):
+            continue
+        if mentions(words.SIGNING_IN, view.around(start, end, 200)):
+            yield from code_near(view, start, end, 120)
+        elif mentions(_HANDED_OVER, before):
+            yield from code_near(view, start, end, 60, digits_only=after.lstrip()[:1] != ":")
+        elif mentions(_OF_NO_KIND, before):
+            spans = code_near(view, start, end, 40, digits_only=True)
+            yield from (span for span in spans if span[1] - span[0] >= 6)
 
 
 def _bare(view: View) -> Iterator[Span]:
@@ -136,6 +141,14 @@ def _bare(view: View) -> Iterator[Span]:
                 yield match.span()
 
 
+def _to_enter(view: View) -> Iterator[Span]:
+    """A code of any form in "use X to verify your account"."""
+    for start, end in view.spans(_TO_ENTER, 1):
+        sentence = view.before(start, 60).rpartition(".")[2] + view.after(end, 60).partition(".")[0]
+        if (end - start >= 6 or view.text[start:end].isdigit()) and mentions(words.SIGNING_IN, sentence):
+            yield from (match.span() for match in _candidates(view, start, end) if not match[0].isalpha())
+
+
 def _in_subject(view: View) -> Iterator[Span]:
     """Six digits in the subject, above a body that speaks of a code for signing in."""
     if not local(_SIX).search(view.text, 0, view.body):
@@ -149,8 +162,8 @@ def _in_subject(view: View) -> Iterator[Span]:
 
 
 _CODE_HINT = (
-    rf"{words.CODE}[\s>,(*-]*(?:[:=#|\d]|[A-Z][A-Z\d]|(?:{words.IS}|{words.FOR}|below)\b)"
-    rf"|\b(?:{words.YOURS}|{words.ENTER})[\s>]+{words.CODE}"
+    rf"{words.CODE}[\s>,(*-]*(?:[:=#|\d]|[A-Z][A-Z\d]|(?:{words.IS}|{words.FOR}|below|suivant|ci-dessous)\b)"
+    rf"|\b(?:{words.YOURS}|{words.ENTER}|(?i:oto|is the))[\s>]+{words.CODE}|{words.CODE} de confirma"
 )
 _SIX_HINT = r"\b\d{6}\b|(?:^|[:\n*>]|[a-z] )\s*\d{3}[ -]\d{3}(?:[^\w-]|$)"
 
@@ -158,5 +171,6 @@ RULES = (
     Rule("one_time_code", "code", _NAMED, _named),
     Rule("sign_in_code", "code", _CODE_HINT, _unnamed),
     Rule("bare_code", "code", _SIX_HINT, _bare),
+    Rule("code_to_enter", "code", rf"\b{words.ENTER}[\s>]+(?:\d[A-Z\d]{{3}}|[A-Z]+\d)", _to_enter),
     Rule("subject_code", "code", _SIX_HINT, _in_subject),
 )

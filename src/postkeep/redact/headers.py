@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from postkeep.redact.findings import Span
 from postkeep.redact.values import is_blank, looks_random
-from postkeep.redact.view import GAP, Rule, View, local
+from postkeep.redact.view import Rule, View, local
 from postkeep.redact.wrapping import unwrap, wrapped_end
 
 _TOKEN68 = "[A-Za-z0-9._~+/=:|%-]"
 _SCHEME = "(?i:basic|bearer|token|bot|api-?key|key|oauth|negotiate|ntlm|ssws|splunk|dpop|jwt)"
-_AUTHORIZATION = rf"""(?i:authorization)["']?[ ]?[:=,|][\s>"']*{_SCHEME}{GAP}|\b(?:Bearer|AUTH PLAIN){GAP}"""
+_AUTHORIZATION = rf"""(?i:authorization)["']?[ ]?[:=,|][\s>"']*{_SCHEME}[\s>|]+|\b(?:Bearer|AUTH PLAIN)[\s>|]+"""
 _BARE = r"""(?i:authorization)["']?:[ "']*([A-Za-z0-9._~+/=-]{24,})"""
 _SIGNED = r"""\b(?:response|oauth_signature|Signature)="?([A-Za-z0-9%+/=]{26,})"""
 _HINT = r"""(?i:authorization)["']?[ ]?[:=,|]|Bearer\s|AUTH PLAIN|response=|ignature="""

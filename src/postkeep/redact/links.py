@@ -12,7 +12,8 @@ from postkeep.redact.wrapping import FRESH_LINE
 _URL = r"""[^\s<>"\0]"""
 # The next line goes on with a link if it is not prose, if the link broke off at a separator, or if it holds one.
 _MORE = rf"(?:(?<=[=?&%:@])(?>{BREAK})|(?>{BREAK})(?:(?!{FRESH_LINE})|(?=[\w.-]{{0,60}}[=/@?&]\S)))(?!\S{{0,12}}://)(?=\S{{0,4}}\w){_URL}+"
-_LINK = rf"[:w](?:(?<=:)(?:{BREAK})?/(?:{BREAK})?/|(?<=w)ww\.){_URL}*+(?:{_MORE})*+"
+_SCHEME_END = rf":(?:{BREAK})?/(?:{BREAK})?/"
+_LINK = rf"(?:{_SCHEME_END}|www\.){_URL}*+(?:{_MORE})*+"
 # Separators count also when percent-encoded, as they are in a link that a mail filter wrapped in one of its own.
 _SLASH, _EQUALS = "(?:/|%2F|%252F)", "(?:=|%3D|%253D)"
 _NEXT = "(?:[?&#;]|%3F|%26|%23|%253F|%2526)"
@@ -24,7 +25,7 @@ _SECRET_NAME = (
 _DOUBTFUL_NAME = "(?i:key|code|ticket|nonce|tok|tk)"  # a secret if the value is long and random
 _LETS_IN = (
     "(?:reset|passw|recover|forgot|verif|confirm|activat|validat|magic|log_?-?[io]n|sign_?-?in|auth|sso|invit|token|unlock"
-    "|onetime|one-time|anmeld|bestaetig|aktivier|zuruecksetz|kennwort|connexion|reinitialis|mot-de-passe|restablec"
+    "|onetime|one-time|join\\b|accept|claim|einladung|anmeld|bestaetig|aktivier|zuruecksetz|kennwort|connexion|reinitialis|mot-de-passe|restablec"
     "|recuper|contrasena|acceso|activar|logowani|zaloguj|hasl[oa]|potwierdz|aktyw|weryfik)"
 )
 _WAY_IN = rf"(?i)(?:^|[^a-z]|mail|account|user|auto|pw){_LETS_IN}|password"
@@ -42,6 +43,12 @@ _SUSPECT = (
     rf"{_EQUALS}(?:\d{{6}}|[\w%.~+/-]{{12}})"
     rf"|(?i:(?:{_SLASH}|(?:action|mode|type|do)=)(?:e?mail|account|user|auto|pw)?{_LETS_IN})|[_?-]{_LETS_IN}[a-z]*[/?=]"
 )
+_ANNOUNCEMENT = "|".join([words.LINK_NATURE, *(first for first, _ in words.LINK_PAIRS)])
+_LEADS_ELSEWHERE = (
+    rf"\b(?:{words.REFERENCE}|(?i:track|docs?|documentation|article|video|guide|read more))\b[^.\n]*$"
+    r"|\n\n[^\n]*\n\n[^\n]*\n\n"
+)
+_PUNCTUATION = ".,;:!?)]}'*"
 _USERINFO = r"://[\w.%+@$\\-]*:(?:[^/]*|\d*[^\d/][^:]*)@"
 
 
@@ -52,7 +59,7 @@ def _links(view: View) -> Iterator[Span]:
         for opening in _openings(view.text, first, last):
             if opening >= position and (match := local(_LINK).match(view.text, opening)):
                 position = match.end()
-                yield match.start(), match.start() + len(match[0].rstrip(".,;:!?)]}'*"))
+                yield match.start(), match.start() + len(match[0].rstrip(_PUNCTUATION))
 
 
 def _openings(text: str, first: int, last: int) -> list[int]:
@@ -86,15 +93,17 @@ def _passwords(view: View) -> Iterator[Span]:
 
 
 def _opaque(value: str, least: int) -> bool:
-    if len(value) < least or local(r"(?i)[\w.+-]+(?:@|%40)[\w.-]+|.*\.(?:html?|php|aspx?|pdf|png|jpg|gif)").fullmatch(
-        value[:300]
-    ):
+    if len(value) < least or local(
+        r"(?i)[\w.+-]+(?:@|%40).+|\d+%2F.*|.*\.(?:html?|php|aspx?|pdf|png|jpg|gif)"
+    ).fullmatch(value[:300]):
         return False
     if value.isdigit():
         return len(value) >= 16
     slug: object = local(r"(?:[A-Za-z][a-z]+|\d+)(?:(?:[-_+.]|%20)(?:[A-Z]?[a-z]+|[A-Z]+|\d+))+").fullmatch(value[:300])
     slug = slug or len(local(r"(?<![^-_])(?:[A-Z]{3,}|[a-z]{3,})[-_]").findall(value[:300])) > 1
-    return not slug and looks_random(value[:300]) and (len(value) >= 20 or look(value) >= Look.MIXED)
+    if slug or not (looks_random(value[:300]) or local(r"[a-z][A-Z]{2}|\d[A-Z]").search(value)):
+        return False
+    return len(value) >= 20 or look(value) >= Look.MIXED
 
 
 def _secret_parts(link: str, announced: bool) -> Iterator[Span]:
@@ -125,7 +134,7 @@ def _is_secret(part: re.Match[str], lets_in: bool) -> bool:
         return len(value) >= 16 or (len(value) >= 6 and look(value) >= Look.NUMBER)
     if local(_DOUBTFUL_NAME).fullmatch(name):
         return _opaque(value, 16) or (lets_in and len(value) >= 6 and look(value[:200]) >= Look.NUMBER)
-    return lets_in and not local(_HARMLESS_NAME).fullmatch(name) and _opaque(value, 10)
+    return lets_in and not local(_HARMLESS_NAME).fullmatch(name) and _opaque(value, 12)
 
 
 def _suspect_links(view: View) -> Iterator[Span]:
@@ -134,24 +143,32 @@ def _suspect_links(view: View) -> Iterator[Span]:
             yield _placed(offset, link, span)
 
 
+def _announces(keyword: str, lead: str) -> bool:
+    paired = any(mentions(first, keyword) and mentions(second, lead) for first, second in words.LINK_PAIRS)
+    return paired or mentions(words.LINK_NATURE, keyword)
+
+
 def _announced_links(view: View) -> Iterator[Span]:
-    """The link next to words such as "reset your password", whatever its own path says."""
-    phrases = view.spans(words.LINK_THAT_LETS_IN)
-    phrase = next(phrases, None)
-    for offset, end in _links(view) if phrase else ():
-        announced = False
-        while phrase and phrase[0] < offset:
-            reach = 600 if phrase[0] < view.body else 200
-            announced = announced or view.reach(phrase[0], reach + 1) > offset
-            phrase = next(phrases, None)
-        if announced or (phrase and view.reach(end, 40) > phrase[0]):
-            link = _joined(view, offset, end)
-            for span in _secret_parts(link.text, announced=True):
-                yield _placed(offset, link, span)
+    """The first link after words such as "reset your password", whatever its own path says."""
+    text = view.text
+    done = 0
+    with_links = [region for region in view.regions if local(_SCHEME_END).search(text, *region)]
+    for start, end in view._replace(regions=with_links).spans(_ANNOUNCEMENT):
+        scheme = local(_SCHEME_END).search(text, end, view.reach(end, 600 if start < view.body else 160))
+        if not scheme or (opening := scheme.start()) < done or not (match := local(_LINK).match(text, opening)):
+            continue
+        if not _announces(text[start:end], view.before(start, 60).rpartition("://")[2] + text[start:opening]):
+            continue
+        if local(r"://\S*$").search(view.before(start, 200)) or mentions(_LEADS_ELSEWHERE, text[end:opening]):
+            continue
+        done = match.end()
+        link = _joined(view, opening, opening + len(match[0].rstrip(_PUNCTUATION)))
+        for span in _secret_parts(link.text, announced=True):
+            yield _placed(opening, link, span)
 
 
 RULES = (
     Rule("url_password", "password", _USERINFO, _passwords, squeezed=True),
     Rule("secret_link", "link", _SUSPECT, _suspect_links, squeezed=True),
-    Rule("announced_link", "link", words.LINK_THAT_LETS_IN, _announced_links),
+    Rule("announced_link", "link", _ANNOUNCEMENT, _announced_links),
 )

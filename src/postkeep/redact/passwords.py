@@ -20,7 +20,7 @@ _VERB = (
     rf"{GAP}(?:(?:{words.CHANGED}{GAP})?(?P<to>{words.TO})|{words.IS})\b(?:{GAP}{words.FILLER}\b){{0,2}}"
 )
 _STATED = (
-    rf"{LABEL_END}(?:(?P<sign>{SIGN})|{_WHICH}(?:{_VERB}(?:[ ]?(?::|\.\.\.))?|[ ]?[:=]))"
+    rf"{LABEL_END}(?:(?P<sign>{SIGN})|{_WHICH}(?:{_VERB}(?:[ ]?(?::|\.\.\.))?|[ ]?(?:=>|->|[:=])))"
     rf"(?P<space>(?:[\s|]|(?<=[\s>])>|\*{{1,2}}(?=\s)){{0,40}}){VALUE}"
 )
 # A word that is more than letters: it has a digit, a symbol, a capital inside, or several hyphens.
@@ -34,12 +34,34 @@ _SAID_FIRST = (
 )
 _POINTS_BACK = r"(?i)[ ]\(|[.,]?[\s>–—-]+(?:that|this|das|dies|c.est|voilà|es[at]a|to)\b|[ ]<-"
 _OTHER_FIELD = r"(?:\. |\n)[ \t>]*\w+(?: \w+)?:\s*$"
-_GOES_ON = rf"{GAP}(?:{words.IS}|has|wurde|ha sido|a été|zostało)\b|:\s"
+_GOES_ON = rf"(?:[ ]+|{BREAK})(?=[a-z])(?:{words.IS}|has|wurde|ha sido|a été|zostało)\b|:\s"
 _AND = r"(?:[/&+,:]|and|und|et|y|i)"
 _AFTER_USER_LABEL = rf"\b{words.USER}[ ]?{_AND}[ ]?(?:\w+ )?$"
 _AFTER_USER_NAME = rf"\b{words.USER}:?{GAP}\S+{GAP}(?:{_AND}{GAP})?$"
 _APP_PASSWORD = rf"[a-z]{{4}}(?:{GAP}[a-z]{{4}}){{3}}\b"
 _PHRASE = r"\w{3,15}(?:[ ]\w{3,15}){2,9}(?=[.,;]|[ \t\r]*(?:\n|$))"
+_LONG_WORD = r"([A-Za-z]{8,30})\b"
+_WORD_ENDS = (
+    r"(?=[.,;](?:\s|$)|[ \t\r]*(?:\n[ \t>\r]*\n|\n?$)"
+    r"|[\s>]+(?:[-–—]|and|if|for|from|und|geschützt|ein|an|et|y|i)(?:\W|$))"
+)
+_WITHIN = r"(?:[^.!?:\n]|\n(?![ \t>\r]*\n))"
+_IT_IS = (
+    rf"(?i:it|here it|the new one|das neue|es|le nouveau|le voici|la nueva|nowe){GAP}(?:{words.IS}|to)|(?i:it.s|c.est)"
+)
+_WORD_PRESENTED = (
+    rf"(?:{_WITHIN}{{0,60}}?(?::|[ ][-–—]|{GAP}(?:{words.IS}|{words.ENTER})(?:{GAP}{words.FILLER})?)"
+    rf"|{_WITHIN}{{0,40}}[.!]{GAP}(?:{_IT_IS})(?:{GAP}{words.FILLER})?[ ]?:?"
+    rf"|['’]s|,(?={GAP}\w+,)|{GAP}{words.WHOSE}|(?:{GAP}\w+){{1,2}}{GAP}{words.FILLER}){GAP}{_LONG_WORD}{_WORD_ENDS}"
+)
+_WORD_WITH = rf"{GAP}{_LONG_WORD}{_WORD_ENDS}"
+_WITH_THE = (
+    rf"(?:\b(?:{words.WITH}|{words.ENTER}|par|by|need|brauchst|{words.USER}\b[^\n]*(?:,|\s{_AND}))"
+    rf"(?:{GAP}(?:the|new|dem|das|le|la))?{GAP}{words.PASSWORD}|(?i:hasłem))$"
+)
+_OFFERED_WORD = (
+    rf"\b(?:{words.ENTER}|set|put|mis|puesto){GAP}{_LONG_WORD}{GAP}(?:as|als|comme|como|jako)(?:{GAP}\w+)?[\s>]*$"
+)
 _CELLS = r"[ ]*[|\t][ ]*|[ ]{2,}|[,;]"
 
 
@@ -77,7 +99,9 @@ def _meant(view: View, start: int, end: int) -> list[Span]:
     if span := _stated(view, start, end) or _bare_word(view, start, end):
         return [span]
     found = list(_earlier(view, start, said=True)) or list(_later(view, start, end))
-    return found if found or local(SIGN).match(view.text, end) else list(_earlier(view, start, said=False))
+    if not found and not local(SIGN).match(view.text, end):
+        found = list(_earlier(view, start, said=False)) or list(_long_word(view, start, end))
+    return found
 
 
 def _stated(view: View, start: int, end: int) -> Span | None:
@@ -134,7 +158,7 @@ def _stated_word(view: View, keyword: str, span: Span, match: re.Match[str]) -> 
     after_verb = not match["sign"] and not match["to"] and ":" not in match[0]
     if after_verb and mentions(words.STATE_OF_A_PASSWORD, f"{keyword} {value.rstrip('!')}"):
         return None
-    if match["sign"] and "\n" in match["space"] and not context.ends_line(text, span[1]):
+    if not after_verb and not match["to"] and "\n" in match["space"] and not context.ends_line(text, span[1]):
         return None
     return span if context.ends_clause(text, span[1]) or match["sign"] == "=" else None
 
@@ -155,7 +179,26 @@ def _bare_word(view: View, start: int, end: int) -> Span | None:
     if not word or not context.ends_clause(text, word.end()) or _is_common(word[1]):
         return None
     whole_body = start < view.body <= word.start(1) and len(text) - word.end() < 3 and "," not in text[word.end() :]
-    return word.span(1) if whole_body or mentions(_AFTER_USER_NAME, view.before(start, 60)) else None
+    before = view.before(start, 60)
+    after_user = mentions(_AFTER_USER_NAME, before) and not mentions(_AFTER_USER_LABEL, before)
+    return word.span(1) if whole_body or after_user else None
+
+
+def _long_word(view: View, start: int, end: int) -> Iterator[Span]:
+    """A run of letters too long for an everyday word, where the sentence leaves room for nothing but a password."""
+    text = view.text
+    before = view.before(start, 60)
+    offered = local(_OFFERED_WORD).search(before)
+    if offered and not _is_common(offered[1]):
+        yield start - len(before) + offered.start(1), start - len(before) + offered.end(1)
+        return
+    word = local(_WORD_WITH).match(text, end) if mentions(_WITH_THE, before + text[start:end]) else None
+    word = word or local(_WORD_PRESENTED).match(text, end)
+    if not word or word.end() > view.reach(end, 200) or _is_common(word[1]):
+        return
+    state = mentions(words.STATE_OF_A_PASSWORD, f"{text[start:end]} {word[1]}") or mentions(words.ABSTRACT, word[1])
+    if not state and not context.names_something_else(text[end : word.start(1)]):
+        yield word.span(1)
 
 
 def _is_common(word: str) -> bool:
@@ -165,38 +208,54 @@ def _is_common(word: str) -> bool:
 def _later(view: View, start: int, end: int, *, only_strong: bool = False) -> Iterator[Span]:
     """The first value that looks like a password, later in the sentence or set off soon after it."""
     text = view.text
-    from_subject = start < view.body
-    limit = view.reach(end, 1000 if from_subject else 120 if only_strong else 300)
+    limit = view.reach(end, 1000 if start < view.body else 120 if only_strong else 300)
     for match in local(_CANDIDATE).finditer(text, end, view.reach(limit, 100)):
         if match.start() >= limit:
             return
-        span, kind = value_at(view, *match.span())
-        value, gap = text[span[0] : span[1]], text[end : match.start()]
-        if kind is Look.OTHER or not 4 <= len(value) <= 64 or (only_strong and kind is not Look.STRONG):
+        if len(match[0]) < 4 and not context.ends_line(text, match.end()):
             continue
-        sentences = 0 if from_subject and match.start() >= view.body else context.sentences_in(gap)
-        near = sentences == 0 and len(gap) < 140
-        next_to = not gap.strip(" ,>\r\n")
-        alone = context.stands_alone(text, *span)
-        if kind is Look.STRONG:
-            found = near or alone or (sentences <= 2 and context.sets_off(gap))
-        elif kind is Look.MIXED and is_plausible(kind, value):
-            presented = sentences <= 1 and (from_subject or len(gap) < 160)
-            presented = presented and context.sets_off(gap) and not mentions(_OTHER_FIELD, gap)
-            found = next_to or presented or (alone and sentences <= 3)
-            found = found or (near and len(value) >= 7 and context.ends_clause(text, span[1]))
-        elif kind is Look.MIXED:
-            found = len(value) > 4 and (next_to or (alone and sentences == 0))
-        elif kind is Look.NUMBER:
-            changed = near and len(value) > 5 and mentions(rf"{words.CHANGED}{GAP}{words.TO}:?[\s>]*$", gap)
-            found = changed or (next_to and gap.count("\n") <= (len(value) > 5 and context.ends_line(text, span[1])))
+        span, kind = value_at(view, *match.span())
+        if kind is Look.OTHER or not 4 <= span[1] - span[0] <= 64 or (only_strong and kind is not Look.STRONG):
+            continue
+        gap = text[end : match.start()]
+        if kind is Look.WORD:
+            found = bool(match["quoted"]) and _is_quoted_word(text, gap, span)
         else:
-            found = near and bool(match["quoted"]) and (next_to or context.sets_off(gap) or gap == " of ")
-            found = found and " " not in value and not _is_common(value) and context.ends_clause(text, match.end())
-        named = context.names_something_else(gap) and not (kind is Look.WORD and gap == " of ") if found else True
-        if not named and not local(_GOES_ON).match(text, span[1]):
+            found = _is_close_enough(text, gap, span, kind, under_subject=start < view.body <= match.start())
+            found = found and not context.names_something_else(gap)
+        if found and not local(_GOES_ON).match(text, span[1]):
             yield span
             return
+
+
+def _is_quoted_word(text: str, gap: str, span: Span) -> bool:
+    word = text[span[0] : span[1]]
+    if " " in word or _is_common(word) or context.sentences_in(gap) or not context.ends_clause(text, span[1]):
+        return False
+    return gap.strip() in ("", ",", "of") or (context.sets_off(gap) and not context.names_something_else(gap))
+
+
+def _is_close_enough(text: str, gap: str, span: Span, kind: Look, *, under_subject: bool) -> bool:
+    """Whether a value that is `gap` away from its keyword looks enough like a password for that distance."""
+    value = text[span[0] : span[1]]
+    next_to = not gap.strip(" ,>\r\n")
+    sentences = 0 if under_subject else context.sentences_in(gap)
+    near = sentences == 0 and len(gap) < 140
+    alone = context.stands_alone(text, *span)
+    if kind is Look.NUMBER:
+        if next_to:
+            return "\n" not in gap or (alone and len(value) > 5 and gap.count("\n") == 1)
+        return near and len(value) > 5 and mentions(rf"{words.CHANGED}{GAP}{words.TO}:?[\s>]*$", gap)
+    if not is_plausible(kind, value):
+        return len(value) > 4 and (next_to or (alone and sentences == 0))
+    if local("[0-9a-f]{7,}").fullmatch(value):
+        near = False  # as likely a commit
+    if kind is Look.STRONG:
+        return next_to or near or alone or (sentences <= 2 and context.sets_off(gap))
+    if next_to or (alone and sentences <= 3) or (near and len(value) >= 7 and context.ends_clause(text, span[1])):
+        return True
+    within_reach = sentences <= 1 and (under_subject or len(gap) < 160)
+    return within_reach and context.sets_off(gap) and not mentions(_OTHER_FIELD, gap)
 
 
 def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
@@ -206,6 +265,8 @@ def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
         return
     offset = start - len(window)
     for match in local(_CANDIDATE).finditer(view.text, offset, start):
+        if not said and not 8 <= len(match[0]) <= start - match.start() < len(match[0]) + 60:
+            continue
         span, kind = value_at(view, *match.span())
         value, gap = view.text[span[0] : span[1]], view.text[span[1] : start]
         if said:
@@ -213,7 +274,7 @@ def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
             found = plausible and " " not in value and mentions(f"^{_SAID_FIRST}", view.text[match.end() : start])
         else:
             pointed_back = local(_POINTS_BACK).match(gap) or context.stands_alone(view.text, *span)
-            found = kind is Look.STRONG and len(gap) < 60 and bool(pointed_back) and ":" not in gap
+            found = kind is Look.STRONG and bool(pointed_back) and ":" not in gap
         if found and span[1] <= start and not context.names_something_else(view.before(match.start(), 60)):
             yield span
 

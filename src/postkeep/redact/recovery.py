@@ -45,8 +45,11 @@ def _next_code(view: View, position: int, reach: int, previous: str | None) -> r
                 return match
         elif in_place or context.stands_alone(text, *match.span()):
             even_groups = "-" in value and len(set(map(len, value.split("-")))) == 1
-            like_previous = previous is not None and len(previous) == len(value)
-            if (even_groups or like_previous or (in_place and value.isupper())) and not value.istitle():
+            following = local(rf"{BREAK}({_A}+)").match(text, match.end())
+            like_neighbour = len(value) == len(
+                previous or (following[1] if following and not following[1].isalpha() else "")
+            )
+            if (even_groups or like_neighbour or (in_place and value.isupper())) and not value.istitle():
                 return match
     return None
 

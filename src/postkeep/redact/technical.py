@@ -6,7 +6,7 @@ from postkeep.redact import context, words
 from postkeep.redact.context import LABEL_END, SIGN, VALUE, value_at
 from postkeep.redact.findings import Span
 from postkeep.redact.values import Look, look, looks_random, trim
-from postkeep.redact.view import GAP, Rule, View, local, mentions
+from postkeep.redact.view import GAP, Rule, View, local, matching, mentions
 from postkeep.redact.wrapping import unwrap, wrapped_end
 
 _LABEL = rf"{words.PASSWORD_LABEL}[\"']?(?:[ ]?[:=|]|[ ]is\b)"
@@ -77,9 +77,12 @@ def _key_after(view: View, end: int, reach: int) -> Span | None:
     return None
 
 
+_PAIR_HINT = r"\w[\s>]+/[\s>]+(?:[A-Za-z]+[-\d!#$%&*@^_+]|\d+[A-Za-z!#$%&*@]|[A-Za-z]*[a-z][A-Z])"
+
 RULES = (
     Rule("labelled_password", "password", _LABEL, _labelled),
-    _following("login_pair", r"\w[\s>]+/\s", _LOGIN_PAIR, Look.MIXED),
+    _following("login_pair", _PAIR_HINT, _LOGIN_PAIR, Look.MIXED),
     _following("command_line_password", "curl |mysql|sshpass| login -|(?i:identified by) ['\"]", _COMMAND, Look.WORD),
+    matching("oracle_password", "password", r"oracle:(?:thin|oci):\w+/(?P<secret>[^\s@]+)@"),
     Rule("stated_key", "token", words.KEY, _keys),
 )

@@ -53,7 +53,7 @@ class _Format:
         assert line
         end = line.end()
         whole = linear(self.shape)
-        if (self.fixed or text[end - 1] == ".") and whole.match(unwrap(text[start:end])):
+        if self.fixed and whole.match(unwrap(text[start:end])):
             return end
         piece = local(f"{BREAK}{self.alphabet}+").match(text, end)
         if piece and self.fixed and whole.fullmatch(unwrap(text[start : piece.end()])):

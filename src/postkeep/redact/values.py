@@ -17,13 +17,14 @@ class Look(IntEnum):
 
 
 _BLANK = r"""(?xi:
-    (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+/|--[a-z]|<+(?:https?|mailto):).*
+    (?:[a-z]{2,12}://|www\.|mailto:|[a-z]:\\|\\\\|~/|\.{1,2}/|/[a-z]+\d?/|--[a-z]|<+(?:https?|mailto):).*
   | [\w.+'=-]+ @ [\w-]+ (?:\.[\w-]+)* \.[a-z]{2,} (?::/.*)?
   | [\W_x]+ | <[a-z _-]+> | <[a-z]+ | \[[a-z _-]+\] | \$?\{+[\w .-]+\}+ | (?-i:\$[A-Z_]+|\$[a-z_]+) | %\w+% | %s
   | (?-i:[a-z_][a-z_.:>-]*) (?:\(\)|[(\[]["'$].*|\((?-i:[a-z_,]*)\)?) | </?[a-z]+>.* | (?:href|src|style|class|color)=.*
   | &[a-z]+;?
 )"""
-_OTHER = rf"""(?xi) {_BLANK}
+TECHNICAL_TERM = r"(?:sha|aes|rsa|md|iso|tls|utf|oauth|base|wpa|argon|pbkdf|rfc)-?\d[\d.]*(?:-?[a-z]{2,3})?"
+_OTHER = rf"""(?xi) {_BLANK} | {TECHNICAL_TERM} | [a-z]+ / \d+ \. [\d.]+
   | [\w.-]+ \. (?:com|net|org|edu|gov|io|de|fr|es|pl|uk|eu|example|pdf|docx?|xlsx?|pptx?|txt|zip|html?|exe|py|php
       |[ch]p*|asp|jpg|png|gif|csv|json|ya?ml|conf|cfg|sh|pem|xml) (?:[/:].*)?
   | \d+ [-/.] \d\d? [-/.] \d+ (?:T[\d:.+Z-]+)? | \d\d? [:.h] \d\d (?::\d\d)? (?:[ap]\.?m)? | v? \d+ (?:\.\d+)+ [a-z]?
@@ -34,6 +35,7 @@ _WORD = r"\*?[^\W\d_]+(?:[-'’/._&?][^\W\d_]+)*[!?*']*"
 _WORD_CHAIN = (
     r"(?:(?!(?:the|and|for|not|all|non|self|one|two)\b)[^\W\d_]{3,}(?:[-.](?=.)|!?$)){3,}"  # not "state-of-the-art"
 )
+_JUMBLED = r"[a-z][A-Z]{2,}[a-z]{1,4}[A-Z]|[A-Z]{3}[a-z]{1,3}[A-Z]|[a-z][A-Z][a-z]{0,2}[A-Z]{2,}[a-z]"
 _PAIRS = {'"': '"', "'": "'", "`": "`", "(": ")", "*": "*", "“": "”", "‘": "’", "«": "»", "„": "“”", "[": "]", "<": ">"}
 
 
@@ -41,7 +43,9 @@ def look(value: str) -> Look:
     if len(value) < 3 or local(_OTHER).fullmatch(value):
         return Look.OTHER
     if local(_WORD).fullmatch(value):
-        random_case = len(value) >= 8 and _case_changes(value) * 4 >= len(value)
+        random_case = len(value) >= 8 and (
+            _case_changes(value) >= min(3, len(value) / 4) or local(_JUMBLED).search(value)
+        )
         return Look.MIXED if random_case or local(_WORD_CHAIN).fullmatch(value) else Look.WORD
     if local(r"\d+(?:[- ]\d+)*#?").fullmatch(value):
         return Look.NUMBER
@@ -62,6 +66,7 @@ def is_plausible(kind: Look, value: str) -> bool:
 def looks_random(value: str) -> bool:
     """Whether this could be a machine's choice, and not words or an identifier in a program."""
     wordless = not local("[-_ ]|[a-z]{3}").search(value) or (len(value) >= 24 and value.isalnum() and value.islower())
+    wordless = wordless or bool(local(r"[a-z][A-Z]{2}[A-Za-z]*?[a-z][A-Z]").search(value[:200]))
     return wordless or _digit_runs(value) >= 2 or _case_changes(value) * 8 >= len(value)
 
 

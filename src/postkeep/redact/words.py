@@ -22,9 +22,10 @@ WAY_IN = any_of(r"""
     identifiants, connecte\w* (?:toi|vous) avec, credenciales, sesión con, dane (?:do )?logowania, zaloguj się
 """)
 NOT_A_PASSWORD = any_of(r"""
-    palabras? claves?, (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|es|son) claves?,
-    (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass, (?:top|trade) secret,
-    sudo\] password, \$\(pwd
+    palabras? claves?,
+    (?:puntos?|factor(?:es)?|fechas?|datos|temas?|aspectos?|elementos?|papel|piezas?|\bes|son) claves?\b,
+    (?:boarding|day|band|low|high|first|second|season|free|guest|parking|rail|ski|by|test) pass\b,
+    (?:top|trade) secret\b, sudo\] password, \$\(pwd
 """)
 KEY = any_of(r"""
     (?:api|access|secret|private|auth|app|application|account|client|consumer|master|signing|encryption|license|licence|
@@ -46,8 +47,8 @@ CHANGED = any_of(r"""
 """)
 WITH = any_of("with, using, mit, avec, con, używając")
 ENTER = any_of("""
-    enter, use, try, type, input, gib, geben sie, verwende, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?,
-    introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
+    enter, use, try, type, input, gib, geben sie, verwende, nimm, nimmst, nutze, saisis(?:sez)?, entrez?, utilisez?,
+    tapez?, introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
 """)
 AUXILIARY = any_of("will, should, would, has, have, been, is, was, wurde, ist, a, été, ha, sido, se, fue, zostało")
 WHOSE = any_of("""
@@ -68,7 +69,7 @@ REFERENCE = any_of(r"""
     order, invoice, tracking, ticket, case, ref, reference, booking, reservation, parcel, package, shipment,
     consignment, customer, serial, part, item, sku, isbn, ean, imei, awb, deal, contract, transaction, receipt, po,
     version, build, commit, (?:tele)?phone, tel, fax, mobile, call, dial, ext, extension, room, suite, box, zip, port,
-    error, meeting, message,
+    line, error, meeting, message,
     (?:bestell|auftrags|rechnungs|sendungs|kunden|vorgangs|paket|telefon|artikel|serien|buchungs)\w*, auftrag, rechnung,
     sendung, commande, facture, suivi, colis, dossier, référence, téléphone, pedido, factura, seguimiento, envío,
     referencia, teléfono, zamówieni\w+, faktur\w+, przesyłk\w+, paczk\w+, zgłoszeni\w+, klienta
@@ -104,6 +105,11 @@ STATE_OF_A_PASSWORD = (
     r"(?i)^(?:\S*(?:pass|pw)\S* \S{2,}(?:[^e]ed|[ai]ble|ly|ive|less)"
     r"|\S*wort\S* (?:(?:an|bei|zurück|ein)?ge\S{4,}(?:t|en)|\S+(?:lich|ig|bar|iert))"
     r"|m.* \S+(?:é|ée|[ai]ble)|c.* \S{3,}(?:ada|ida|ante|[ai]ble)|ha.* \S{3,}(?:ane|one|ęte|alne))$"
+)
+# Endings of long everyday words.
+ABSTRACT = (
+    r"(?i)(?:[st]ion|ment|ness|ity|[ae]nce|ing|ies"
+    r"|ung|heit|keit|dad|ción|mente|ość|ure|ers|ors|ces|nts|ons|ous|ic|cal)$"
 )
 
 CODE = any_of(r"codes?, códigos?, \bkod(?:u|y|em|zie|ów)?\b, \bcodice\b, \bкод")
@@ -144,16 +150,20 @@ YOURS = any_of("""
     your, this, following, confirmation, deine?n?, ihre?n?, diese[nr], folgende[nr], votre, ton, ce, voici, tu, su,
     este, siguiente, twój, twoim, ten, poniższy
 """)
+THE = any_of("the, an?, der, den, le, el, oto")
 SIGNING_IN = any_of(r"""
     verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier,
     (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
-    valid for, confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your,
-    finish (?:sett|sign|creat), anmeld, anzumeld, einlogg, einzulogg, bestätigen, gültig, identität, niemandem, vérifi,
-    connect[ea][rz]\b, connexion, confirmer, valable, valider, expire dans, identité,
-    ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión, confirmar, caduca, válido (?:por|durante), identidad,
-    compartas, acceder, zalog, logowani, weryfik, potwierdz, ważny, wygaśnie, wygasa, tożsamoś, nikomu
+    valid for, password, passwort, mot de passe, contraseña, rejestrac, registr, inscription,
+    confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
+    anmeld, anzumeld, einlogg, einzulogg, bestätig, gültig, identität, niemandem, vérifi, connect[ea][rz]\b, connexion,
+    confirmer, valable, valider, expire dans, identité, ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión,
+    confirmar, caduca, válido (?:por|durante), identidad, compartas, acceder, zalog, logowani, weryfik, potwierdz,
+    ważny, wygaśnie, wygasa, tożsamoś, nikomu
 """)
 RECOVERY_CODES = any_of(r"""
+    (?:one time|single use|one of these|one of the following|2fa) codes\b, einmal codes, codes à usage unique,
+    códigos de un solo uso, kod(?:y|ów) jednorazow\w+, jednorazow\w+ kod(?:y|ów),
     (?:recovery|back up|scratch|emergency|rescue) (?:verification |access )?(?:code|key)s?,
     (?:wiederherstellungs|ersatz|notfall|sicherungs|rettungs|reserve) (?:code|schlüssel)s?,
     (?:code|clé)s? (?:de |d.)(?:récupération|secours|sauvegarde|urgence|restauration),
@@ -165,28 +175,42 @@ SEED_PHRASE = any_of(r"""
     phrase de récupération, frase (?:semilla|de recuperación), fraz\w (?:odzyskiwania|seed)
 """)
 
-# What mail says beside a link that lets its holder in.
-LINK_THAT_LETS_IN = any_of(r"""
-    (?:reset|set|choose|create|change|recover) (?:your |a |the |my )?(?:new )?password, password (?:reset|recovery),
-    (?:magic|sign in|log in|one time|activation|verification|confirmation|reset|invit\w+) (?:link|url),
-    (?:click|tap|link|here|below|button) to (?:sign|log) (?:you )?in, (?:signs?|logs?) you in,
-    (?:sign|log) in (?:to \w+ )?(?:with|using|via) this,
-    (?:verify|confirm|activate|unlock) (?:your |my |this )?(?:new )?(?:e mail|account|address|identity|sign|log|
-    registration),
-    (?:sign in|log in|anmelden|einloggen|connecter|connectez vous|sesión|zaloguj się)(?: (?:here|now|hier|ici|aquí|
-    tutaj))?[\s:<(>]{1,5}http, accept (?:the |your |this )?invit,
-    link (?:expires|will expire|is valid|can only be used|works once),
-    (?:passwort|kennwort)\w* (?:\w+ )?(?:zurück|fest|neu|ändern|zu ändern), neues (?:passwort|kennwort), zurücksetzen,
-    (?:anmelde|aktivierungs|bestätigungs|einladungs) link,
-    (?:adresse|konto|anmeldung) (?:zu )?(?:bestätigen|aktivieren), anzumelden, réinitialis, nouveau mot de passe,
-    lien (?:de connexion|magique|d.activation|de confirmation), pour vous connecter,
-    (?:confirme|active|vérifie)[rz] votre (?:adresse|compte|e mail), restablec, nueva contraseña, para iniciar sesión,
-    (?:cambiar?|recuperar?) (?:tu |su |la )?contraseña,
-    enlace (?:mágico|de acceso|de inicio|de activación|de verificación),
-    (?:confirm|activ|verific)(?:ar?|e) [st]u (?:correo|cuenta|dirección), z?reset\w* (?:\w+ )?hasł,
-    (?:nowe|zmienić|zmiany) hasł, link\w* (?:do logowania|aktywacyjn|weryfikacyjn), aby się zalogować, zalogować się,
-    (?:potwierd|aktyw)\S+ (?:swój |swoje )?(?:adres|konto)
+# Beside a link that lets its holder in, mail names its nature, or says one thing from each half of a pair.
+LINK_NATURE = any_of(r"""
+    (?:magic|one time|single use|personal|private|unique|sign in|log in|reset|activation|verification|confirmation|
+    invit\w+) link, (?:anmelde|aktivierungs|bestätigungs|einladungs) link, lien (?:de connexion|magique|d.activation),
+    enlace (?:mágico|de acceso), link (?:do logowania|aktywacyjny), (?:not|n.t|never) (?:forward|share) (?:it|this),
+    works once, used once, get back in,
+    (?:link|lien|enlace) (?:will |is |ist |est |es |jest )?(?:expir|valid|only valid|gültig|läuft|valable|caduca|válido|
+    ważny|wyga)
 """)
+LINK_PAIRS = (
+    (
+        any_of(r"password, passwort, kennwort, mot de passe, contraseña, \bhasł"),
+        any_of(r"""
+            set\b, \bnew\b, chang, choose, pick, create, recover, without, \bneu, zurück, änder, festleg, ohne, nouveau,
+            réinit, modifi, défini, choisi, nuev, restabl, cambi, crea, recuper, nowe, zmia, zmie, reset, ustaw, odzysk
+        """),
+    ),
+    (
+        any_of(r"""
+            \b(?:sign|log)s? (?:you )?(?:\w+ly |straight |right |back )?in\b, anmeld, anzumeld, einlogg, einzulogg,
+            connexion, connecte[rz], sesión, zalog, logowani
+        """),
+        any_of(r"link, click, \btap\b, button, klick, lien, clique, enlace, \bclic, klikn, [:<]\s*https?$"),
+    ),
+    (
+        any_of(r"""
+            verif, confirm, activat, validate, unlock, recover, invit, regain, finish, bestätig, aktivier, freischalt,
+            einlad, eingelad, vérifi, active[rz], activar?\b, acced, potwierd, aktyw, weryfik, zapros
+        """),
+        any_of(r"""
+            (?:your|my|this|the) (?:\w+ )?(?:account|e mail|address), identity, registration, sign(?:ing)? up,
+            workspace, to join, konto, adresse, registrierung, beitreten, beizutreten, compte, inscription, rejoindre,
+            cuenta, correo, dirección, registro, unirte, \badres, rejestrac, dołącz
+        """),
+    ),
+)
 CARD = any_of(r"""
     card, \bcc\b[^:], \bccn\b, visa\b, amex, american express, maestro, discover\b, diners, \bjcb\b, union pay,
     \bcv[vc], \bexp\b, expir, credit, debit, karte, \bcarte\b, \bcb\b, tarjeta, \bkar(?:t(?:a|y|ą|ę)|cie), cartão,
