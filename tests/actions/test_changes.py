@@ -127,6 +127,36 @@ def test_after_a_new_uidvalidity_the_right_message_is_moved_or_none(work):
     assert (work.subjects("Post"), work.subjects("Bills")) == (["other"], ["bill"])
 
 
+def test_after_the_url_is_edited_nothing_is_changed_until_the_new_mailbox_has_been_synced(work):
+    work.add(message(subject="bill"))
+    work.sync()
+    other = work.mailbox.server.mailbox()
+    other.add(message(subject="another's"))
+    work.mailbox = other
+    work.configure()
+
+    assert work.keep.set_flags(work.id("bill"), flagged=True)["changes"][0]["note"] == "the folder must be synced first"
+    work.sync()
+
+    assert (work.tap.changes, work.history()) == ([], [("flag", "\\Flagged", "skipped")])
+
+
+def test_an_undone_spam_run_brings_the_mail_back_for_good(work):
+    work.mailbox.create("Junk")
+    work.add(message(subject="offer", x_spam_flag="YES"))
+    work.configure(spam={"move_to_junk": True, "mark_read": True})
+    work.sync()
+    work.keep.spam_run("work", apply=True)
+    work.sync()
+    assert work.mailbox.flags("Junk") == {1: {"\\Seen"}}
+
+    work.keep.history_undo(work.keep.history()["changes"][0]["run"])
+    work.keep.spam_run("work", apply=True, rescore=True)
+    work.sync()
+
+    assert (work.mailbox.flags(), work.subjects("Junk")) == ({2: set()}, [])
+
+
 def test_a_message_that_left_the_server_is_skipped_and_no_other_is_touched(work):
     work.add(message(subject="bill"), message(subject="other"))
     work.sync()

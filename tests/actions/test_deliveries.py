@@ -15,6 +15,8 @@ from postkeep import Postkeep
 from postkeep.actions.deliveries.parcels import safe_name
 from postkeep.errors import ConfigError
 
+NO_MODEL = {"embedding": {"background": False}}
+
 
 def invoice(text, name="invoice.pdf", **headers):
     return message(**{"subject": text} | headers, attachments=[(name, pdf(text))])
@@ -32,7 +34,7 @@ def minimal(out):
 
 @pytest.fixture
 def deliver(configure, minimal):
-    return lambda **settings: configure(tomlkit.dumps({"deliveries": [minimal | settings]}))
+    return lambda **settings: configure(tomlkit.dumps({"deliveries": [minimal | settings], **NO_MODEL}))
 
 
 def consume(out):
@@ -244,8 +246,32 @@ def test_a_delivery_finds_mail_where_a_rule_has_put_it_even_if_the_move_is_late(
     assert contents(out) == pdfs("4711")
 
 
+def test_under_labels_sent_mail_stays_out_and_a_label_that_is_fetched_late_counts(work, minimal, out):
+    """Folders filled as Gmail shows them: each message is in All Mail too."""
+    work.mailbox.create("All Mail", "Sent", "Bills", "Work")
+    rule = {"name": "filing", "query": "subject:bill", "move": "Done"}
+    work.configure(rules=[rule], deliveries=[minimal | {"query": "label:Bills"}])
+    work.sync()
+    bill, sent = invoice("bill"), invoice("my bill")
+    work.add(bill)
+    work.sync()
+    assert work.subjects("Done") == ["bill"]
+    second = invoice("second bill")
+    for raw, folders in ((bill, ["Bills"]), (sent, ["Sent", "Bills"]), (second, ["INBOX", "Work"])):
+        for folder in (*folders, "All Mail"):
+            work.add(raw, folder=folder)
+
+    work.sync()
+
+    assert contents(out) == pdfs("bill")
+    assert (work.places("second bill"), work.places("my bill")) == (
+        ["All Mail", "Done", "Work"],
+        ["All Mail", "Bills", "Sent"],
+    )
+
+
 def test_mail_is_judged_on_its_attachments_after_the_redaction_profile_has_changed(keep, configure, minimal, out):
-    tables = {"deliveries": [minimal | {"query": "4711"}]}
+    tables = {"deliveries": [minimal | {"query": "4711"}], **NO_MODEL}
     configure(tomlkit.dumps(tables))
     keep.ingest(invoice("4711", subject="scan"))
     configure(tomlkit.dumps(tables | {"redaction": {"enable": ["phone"]}}))

@@ -11,6 +11,7 @@ from support.files import pdf
 from support.loopback import Loopback
 from support.mail import github_token, message
 from support.postgresql import on_both_databases
+from support.presidio import Analyzer
 from support.programs import wait_until
 from support.receiver import Receiver
 
@@ -34,7 +35,8 @@ def hook(receiver, monkeypatch):
 @pytest.fixture
 def deliver(configure, hook):
     def write(**settings):
-        configure(tomlkit.dumps({"deliveries": [{key: value for key, value in (hook | settings).items() if value}]}))
+        delivery = {key: value for key, value in (hook | settings).items() if value}
+        configure(tomlkit.dumps({"deliveries": [delivery], "embedding": {"background": False}}))
 
     return write
 
@@ -171,6 +173,18 @@ def test_items_die_after_their_attempts_and_are_overdue_before_that(keep, delive
     keep.sync()
 
     assert status(keep)["dead"] == 2
+
+
+def test_nothing_is_sent_while_the_scanner_cannot_answer(keep, configure, hook, receiver):
+    with Analyzer() as analyzer, receiver:
+        configure(tomlkit.dumps({"deliveries": [hook], "redaction": {"presidio_url": analyzer.url}}))
+        keep.ingest(invoice("first"))
+        keep.ingest(invoice("second"))
+        analyzer.fail_on = "first"
+
+        assert not keep.sync()["ok"] and receiver.files() == [pdf("second")]
+        analyzer.fail_on = None
+        assert keep.sync()["ok"] and receiver.files() == [pdf("second"), pdf("first")]
 
 
 def test_a_webhook_follows_no_redirect_and_no_proxy_variable(keep, deliver, receiver, monkeypatch, caplog):

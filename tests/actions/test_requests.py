@@ -116,6 +116,17 @@ def test_a_refused_password_is_tried_once_however_often_a_caller_asks(work, agen
     assert sum(command.startswith(("LOGIN", "AUTHENTICATE")) for command in work.tap.commands) == 1
 
 
+def test_a_draft_finds_a_drafts_folder_that_is_not_synced_and_creates_none(work):
+    work.configure({"exclude": ["Drafts"]})
+    work.sync()
+    with pytest.raises(PostkeepError, match="no such folder"):
+        work.keep.save_draft(body="Hello.", subject="first")
+    work.mailbox.create("Drafts")
+
+    assert work.keep.save_draft(body="Hello.", subject="second")["folder"] == "Drafts"
+    assert work.subjects("Drafts") == ["second"]
+
+
 def test_no_keyword_can_delete_mail_or_carry_a_command(work, agent):
     for keyword in ("\\Deleted", "a)\r\nx EXPUNGE", "two words", ""):
         with pytest.raises(UsageError):

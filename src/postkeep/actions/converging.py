@@ -136,7 +136,8 @@ class _Pass:
             self._on_server = self._editor.connection.folders()
             found = destinations.resolve(self._on_server, change.target)
         # A caller's destination was checked against their scope, so no other may stand in for it.
-        if found is None or (change.cause == "agent" and found.name != change.target):
+        exact = change.cause == "agent" and not change.target.startswith("\\")
+        if found is None or (exact and found.name != change.target):
             raise RefusedError("the server has no such folder")
         return found
 
@@ -162,8 +163,7 @@ class _Pass:
         """After an edit of the account's URL, the same keys may name other mail."""
         with self._store.read() as db:
             synced = checkpoints.of_folders(db, source.account).get(source.name)
-        server = self._endpoint.account.server
-        if synced and synced.address != f"{server.scheme}://{server.user}@{server.host}:{server.port}":
+        if synced and synced.address != self._endpoint.account.server.address:
             raise BusyError("the folder must be synced first")
         return source
 

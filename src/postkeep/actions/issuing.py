@@ -22,7 +22,8 @@ from postkeep.store.mutations import Mutation, State
 GONE = "the message is no longer there"
 ALREADY = "it was so already"
 _UNKNOWN = "the connection broke, and whether the server took it cannot be told, so it is not sent again"
-_SETTLING = 2  # seconds in which a server may still be at a command whose connection has dropped
+# Seconds in which a server may still be at a command whose connection has dropped. A second MOVE would find nothing.
+_SETTLING, _SETTLING_MOVE = 4, 1
 
 
 def ended(change: Mutation, state: State, note: str = "") -> Mutation:
@@ -83,8 +84,9 @@ class Issuer:
         keys: dict[int, str] = {}
         complete = True
         if doubted := group[0].state == "sent":
-            self._let_settle(group)
             keys, complete = self._look_for(group, destination)
+            if len(keys) < len(group) and self._let_settle(group, _SETTLING_MOVE if atomic else _SETTLING):
+                keys, complete = self._look_for(group, destination)
         present = self._open(source, group)
         outcomes, due = [], []
         for each in group:
@@ -101,12 +103,22 @@ class Issuer:
         # What is in place is finished first, since sending the rest again gives them another floor.
         self._finish([each for each in group if each.id in keys], keys, source, destination, remove=moving)
         if due and (due := self._mark_sent(due, editor.floor(destination.name))):
-            told = editor.file([_uid(each) for each in due], destination.name, move=atomic)
-            keys = {each.id: told[_uid(each)] for each in due if _uid(each) in told}
-            if len(keys) < len(due):
-                keys |= self._look_for([each for each in due if each.id not in keys], destination, keys.values())[0]
-                self._open(source, due)
-            self._finish(due, keys, source, destination, remove=moving and not atomic)
+            self._send(due, source, destination, atomic=atomic)
+
+    def _send(self, group: list[Mutation], source: StoredFolder, destination: Folder, *, atomic: bool) -> None:
+        refusal, told = None, {}
+        try:
+            told = self._editor.file([_uid(each) for each in group], destination.name, move=atomic)
+        except RefusedError as error:  # RFC 6851 3.3: some may have moved all the same
+            refusal = error
+        keys = {each.id: told[_uid(each)] for each in group if _uid(each) in told}
+        if len(keys) < len(group):
+            keys |= self._look_for([each for each in group if each.id not in keys], destination, keys.values())[0]
+            self._open(source, group)
+        finished = [each for each in group if each.id in keys or not refusal]
+        self._finish(finished, keys, source, destination, remove=group[0].action == "move" and not atomic)
+        if refusal:
+            raise refusal
 
     def _finish(
         self, group: list[Mutation], keys: dict[int, str], source: StoredFolder, destination: Folder, *, remove: bool
@@ -152,8 +164,9 @@ class Issuer:
 
         keys: list[str] = []
         if change.state == "sent":
-            self._let_settle([change])
             keys, complete = look()
+            if not keys and self._let_settle([change], _SETTLING):
+                keys, complete = look()
             if not (keys or complete):
                 self.save([ended(change, "failed", _UNKNOWN)])
                 return
@@ -200,8 +213,11 @@ class Issuer:
         changes = {_uid(each): each.id for each in group if each.key}
         return {changes[uid]: flags for uid, flags in self._editor.flags(changes).items()}
 
-    def _let_settle(self, group: list[Mutation]) -> None:
-        self._endpoint.stop.wait(min(_SETTLING, max(each.changed_at for each in group) + _SETTLING - time.time()))
+    def _let_settle(self, group: list[Mutation], seconds: float) -> bool:
+        """Wait until that long after they were sent. Returns whether there was any waiting to do."""
+        left = min(seconds, max(each.changed_at for each in group) + seconds - time.time())
+        self._endpoint.stop.wait(left)
+        return left > 0
 
     def _newcomers(self, change: Mutation, destination: Folder, identify: Callable[[bytes], str]) -> Newcomers:
         try:

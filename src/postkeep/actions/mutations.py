@@ -150,16 +150,10 @@ class _Subject(NamedTuple):
         automatic = change.cause in _AUTOMATIC
         if automatic and self._made_before(change):
             return False
-        waiting = [each for each in self.history if each.occurrence == self.copy.id and each.state in OPEN]
-        target = change.target.casefold()
         if change.action in ("flag", "unflag"):
-            last = [
-                each.action for each in waiting if each.action.endswith("flag") and each.target.casefold() == target
-            ]
-            held = last[-1] == "flag" if last else target in self.copy.flags.casefold().split()
-            return held != (change.action == "flag")
-        moves = [each.target for each in waiting if each.action == "move"]
-        folder = self.folders[self.copy.folder]
+            return self._is_flag_needed(change)
+        moves = [each.target for each in self._own() if each.action == "move" and each.state in OPEN]
+        folder, target = self.folders[self.copy.folder], change.target.casefold()
         if (moves or [folder.name])[-1].casefold() == target:
             return False
         there = any(self.folders[each.folder].name.casefold() == target for each in self.siblings)
@@ -169,3 +163,16 @@ class _Subject(NamedTuple):
             return False
         # All Mail holds every message, so it is the place to move one from only when it has no other.
         return folder.role != "all" or len(self.siblings) == 1
+
+    def _is_flag_needed(self, change: Change) -> bool:
+        flag = change.target.casefold()
+        earlier = [each for each in self._own() if each.action.endswith("flag") and each.target.casefold() == flag]
+        repeated = bool(earlier) and earlier[-1].action == change.action
+        if earlier and earlier[-1].state in OPEN:
+            return not repeated
+        is_so = (flag in self.copy.flags.casefold().split()) == (change.action == "flag")
+        # The store may be behind the server, so a caller's first word is checked there.
+        return not is_so or (change.cause == "agent" and not repeated)
+
+    def _own(self) -> list[Mutation]:
+        return [each for each in self.history if each.occurrence == self.copy.id]

@@ -52,6 +52,8 @@ def folder_in_sight(view: View, account: str, destination: str) -> Folder:
     if found := destinations.resolve(known, destination):
         return found
     if role := destinations.role_meant(destination):
+        if not view.scope.hidden_folders:  # it may be left out of the sync, and the server will tell
+            return Folder(f"\\{role.title()}")
         raise NotFoundError(f"The account {account} has no {role} folder that is synced. The owner can create one.")
     hint = nearest(destination, (view.guard.name(each.name) for each in known))
     raise NotFoundError(f"The account {account} has no such folder.{hint} Name one that exists: none is created.")

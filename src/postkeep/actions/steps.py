@@ -12,7 +12,7 @@ from postkeep.actions.converging import converge
 from postkeep.actions.deliveries import queueing, sending
 from postkeep.config.actions import Delivery
 from postkeep.engine import Engine
-from postkeep.errors import UsageError
+from postkeep.errors import PostkeepError, UsageError
 from postkeep.store import arrivals
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,8 @@ class Steps:
         """A delivery that is configured wrongly keeps its queue, and holds up no other."""
         engine, account, configured = self._engine, self._account, self._engine.config.deliveries
         self._keep_roll({delivery.follower for delivery in configured})
-        more, faults = False, []
+        more = False
+        faults: list[PostkeepError] = []
         for delivery in configured:
             try:
                 queueing.look_back(engine, delivery, account)
@@ -65,6 +66,7 @@ class Steps:
             if delivery not in self._senders:
                 self._senders[delivery] = sending.Sender(engine, delivery, account, self._stop, eager=self._eager)
             more |= self._senders[delivery].send_due()
+            faults += filter(None, [self._senders[delivery].scanner_error])
             sending.follow_up(engine, delivery, account)
         if faults and not more:
             raise faults[0]

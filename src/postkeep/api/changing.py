@@ -3,7 +3,9 @@
 A change is carried out at once where no sync holds the account; else that sync, or the next, does it.
 """
 
+import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
@@ -25,7 +27,7 @@ class Changed(TypedDict):
     id: str | None  # of the message; a draft has none until it is on the server
     account: str
     state: Outcome
-    folder: str | None  # where a message goes, or a draft lies
+    folder: str | None  # where a message is moved to, or a draft lies
     note: str
 
 
@@ -91,7 +93,7 @@ class Changing(Facet):
             "id": saved,
             "account": draft.account,
             "state": state,
-            "folder": engine.guard.name(draft.folder),
+            "folder": engine.guard.name(change.target),
             "note": note,
         }
 
@@ -125,8 +127,9 @@ class Changing(Facet):
         changed: list[Changed] = []
         with engine.store.read() as db:
             for target, numbers in zip(targets, asked, strict=True):
-                state, note = _outcome(mutations.get(db, numbers), troubles[target.account])
-                moves = (each.target for _, some in target.wishes for each in some if each.action == "move")
+                made = mutations.get(db, numbers)
+                state, note = _outcome(made, troubles[target.account])
+                moves = (each.target for each in made if each.action == "move")
                 folder = next(map(engine.guard.name, moves), None)
                 changed.append(
                     {"id": target.id, "account": target.account, "state": state, "folder": folder, "note": note}
@@ -145,9 +148,14 @@ def carry_out_now(engine: Engine, account: str, before: Callable[[], bool] = boo
     from postkeep.sync import run
     from postkeep.sync.context import Run
 
-    with engine.store.lease(run.lease_name(account)) as held:
-        if not held:
-            return "a sync is at work on the account, and takes this on"
+    with ExitStack() as stack:
+        # `serve` takes the lease for an instant every few seconds.
+        for pause in (0.05, 0.15, None):
+            if stack.enter_context(engine.store.lease(run.lease_name(account))):
+                break
+            if pause is None:
+                return "a sync is at work on the account, and takes this on"
+            time.sleep(pause)
         with engine.store.read() as db:
             refused = checkpoints.account(db, account).refused
         try:

@@ -31,7 +31,7 @@ def status(as_json: Json = False) -> None:
     """Count each delivery's items. Exits 1 if any is dead or overdue."""
     with open_home() as keep:
         result = keep.deliveries_status()
-    emit(result, as_json, lambda found: render_status(found["deliveries"]))
+    emit(result, as_json, lambda found: _render_status(found["deliveries"]))
     raise typer.Exit(0 if result["ok"] else 1)
 
 
@@ -93,7 +93,7 @@ def secret(name: Name, as_json: Json = False) -> None:
         emit({"secret": keep.deliveries_secret(name)}, as_json, lambda result: say(result["secret"]))
 
 
-def render_status(found: "list[DeliveryStatus]") -> None:
+def _render_status(found: "list[DeliveryStatus]") -> None:
     columns = ("waiting", "pending", "delivered", "skipped", "held", "dead", "overdue")
     table(([each["name"], *map(dict(each).get, columns)] for each in found), ("delivery", *columns))
     for each in found:

@@ -86,7 +86,7 @@ def finished(db: Session, delivery: str, account: str, limit: int) -> list[int]:
     """Unsettled messages, of which every file that is to go has been delivered, if only with an earlier message."""
     return db.column(
         "SELECT DISTINCT message FROM delivery_items i WHERE delivery = ? AND account = ? AND settled = 0 "
-        "AND NOT EXISTS (SELECT 1 FROM delivery_items other "
+        "AND state <> 'pending' AND NOT EXISTS (SELECT 1 FROM delivery_items other "
         "LEFT JOIN delivery_items original ON original.key = other.repeat_of "
         "WHERE other.message = i.message AND other.delivery || '' = i.delivery "  # keeps SQLite on the message's index
         "AND other.settled = 0 AND other.state <> 'delivered' "

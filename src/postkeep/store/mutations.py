@@ -18,12 +18,6 @@ State = Literal["pending", "sent", "done", "skipped", "failed"]
 OPEN = ("pending", "sent")
 _IS_OPEN = "state IN ('pending', 'sent')"
 
-FILED_AS_SPAM = (
-    "SELECT 1 FROM mutations u WHERE u.message = {message} AND u.account = {account} "
-    "AND u.cause = 'spam' AND u.action = 'move' AND u.state IN ('sent', 'done')"
-)
-"""For EXISTS: Postkeep itself moved this account's message to Junk. Format it with the two columns."""
-
 
 class Mutation(NamedTuple):
     account: str

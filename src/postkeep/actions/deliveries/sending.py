@@ -9,7 +9,7 @@ import random
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from postkeep.actions.deliveries.directory import Directory
 from postkeep.actions.deliveries.parcels import Packing, Parcel, UndeliveredError
 from postkeep.config.actions import Delivery
 from postkeep.engine import Engine
+from postkeep.errors import ScannerError
 from postkeep.store import blobs, deliveries, folders, occurrences
 from postkeep.store.deliveries import Item
 
@@ -44,16 +45,16 @@ class Sender:
         self._engine, self._delivery, self._account, self._stop = engine, delivery, account, stop
         self._began, self._eager = time.time(), eager
         self._down = 0
+        self.scanner_error: ScannerError | None = None
 
     def send_due(self) -> bool:
         """For a bounded time. Returns whether more is due."""
-        if not (page := self._due()):
+        if not self._due():
             return False
-        deadline, failures = time.monotonic() + _PASS_SECONDS, []
+        deadline, failure = time.monotonic() + _PASS_SECONDS, None
         with closing(self._receiver()) as receiver:
-            for item, error in self._attempts(receiver, page):
-                after = self._record(item, error)
-                failures += [error] if error else []
+            for item, error in self._attempts(receiver):
+                after, failure = self._record(item, error), error or failure
                 self._down = self._down + 1 if error and error.down else 0
                 if error and error.down and (self._down >= _DOWN_AFTER or error.wait):
                     self._down = _DOWN_AFTER
@@ -62,8 +63,8 @@ class Sender:
                     break
                 if self._stop.is_set() or time.monotonic() > deadline:
                     break
-        if failures:
-            log.warning("delivery %s: %s. See `postkeep deliveries`.", self._delivery.name, failures[-1])
+        if failure:
+            log.warning("delivery %s: %s. See `postkeep deliveries`.", self._delivery.name, failure)
         return bool(self._due())
 
     def _due(self) -> list[Item]:
@@ -80,26 +81,34 @@ class Sender:
 
         return Webhook(self._delivery, self._engine)
 
-    def _attempts(self, receiver: Receiver, page: list[Item]) -> Iterator[tuple[Item, UndeliveredError | None]]:
-        by_message = defaultdict(list)
-        for item in page:
-            by_message[item.message].append(item)
-        for wanted in by_message.values():
-            left, missing = set(wanted), "the file is no longer found in its message"
+    def _attempts(self, receiver: Receiver) -> Iterator[tuple[Item, UndeliveredError | None]]:
+        while page := self._due():
+            by_message = defaultdict(list)
+            for item in page:
+                by_message[item.message].append(item)
+            for wanted in by_message.values():
+                yield from self._send(receiver, wanted)
+
+    def _send(self, receiver: Receiver, wanted: list[Item]) -> Iterator[tuple[Item, UndeliveredError | None]]:
+        """A message that cannot be packed fails its own items, and no others."""
+        left, missing = set(wanted), UndeliveredError("the file is no longer found in its message")
+        parcels: Iterable[Parcel] = ()
+        try:
+            parcels = self._pack(wanted)
+        except blobs.DamagedError:
+            missing = UndeliveredError("the stored message is damaged: run `postkeep verify`")
+        except ScannerError as error:
+            self.scanner_error, missing = error, UndeliveredError("a redaction scanner did not answer", down=True)
+        for parcel in parcels:
+            left.remove(parcel.item)
             try:
-                parcels = iter(self._pack(wanted))
-            except blobs.DamagedError:
-                parcels, missing = iter(()), "the stored message is damaged: run `postkeep verify`"
-            for parcel in parcels:
-                left.remove(parcel.item)
-                try:
-                    receiver.send(parcel)
-                except UndeliveredError as error:
-                    yield parcel.item, error
-                else:
-                    yield parcel.item, None
-            for item in left:
-                yield item, UndeliveredError(missing)
+                receiver.send(parcel)
+            except UndeliveredError as error:
+                yield parcel.item, error
+            else:
+                yield parcel.item, None
+        for item in left:
+            yield item, missing
 
     def _pack(self, wanted: list[Item]) -> Packing:
         return judging.when_ripe(self._engine, [wanted[0].message], lambda view: Packing(view, wanted))

@@ -8,7 +8,6 @@ import base64
 import hmac
 import json
 import logging
-import os
 import secrets
 import ssl
 import time
@@ -20,6 +19,8 @@ from postkeep.access.results import iso_date
 from postkeep.actions.deliveries.parcels import Parcel, UndeliveredError
 from postkeep.config.actions import Delivery
 from postkeep.engine import Engine
+from postkeep.errors import SourceError
+from postkeep.sources import credentials
 from postkeep.store import arrivals
 
 _PREFIX = "whsec_"
@@ -41,13 +42,10 @@ def own_secret(engine: Engine, delivery: Delivery) -> str:
 
 def _key(engine: Engine, delivery: Delivery) -> bytes:
     try:
-        if delivery.secret_file:
-            secret = (engine.home / Path(delivery.secret_file).expanduser()).read_text("utf-8-sig").splitlines()[0]
-        else:
-            secret = os.environ[delivery.secret_env] if delivery.secret_env else own_secret(engine, delivery)
-    except (OSError, LookupError, UnicodeError):
-        raise UndeliveredError("there is no secret to sign with: check secret_env or secret_file", down=True) from None
-    encoded = secret.strip().removeprefix(_PREFIX).rstrip("=")
+        secret = credentials.by_reference(engine.home, delivery.secret_env, delivery.secret_file)
+    except SourceError as error:
+        raise UndeliveredError(f"there is no secret to sign with, since {error}", down=True) from None
+    encoded = (secret or own_secret(engine, delivery)).strip().removeprefix(_PREFIX).rstrip("=")
     try:
         key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:

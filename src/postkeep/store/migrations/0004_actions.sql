@@ -87,5 +87,6 @@ CREATE TABLE delivery_items (
 );
 CREATE INDEX delivery_items_by_message ON delivery_items (message);
 CREATE INDEX delivery_items_by_file ON delivery_items (delivery, file);
-CREATE INDEX delivery_items_by_state ON delivery_items (delivery, state, tried_at);
-CREATE INDEX delivery_items_unsettled ON delivery_items (delivery, account, message) WHERE settled = 0;
+CREATE INDEX delivery_items_by_state ON delivery_items (delivery, state, tried_at, message);
+CREATE INDEX delivery_items_unsettled ON delivery_items (delivery, account, message)
+    WHERE settled = 0 AND state <> 'pending';
