@@ -49,112 +49,112 @@ URL_PASSWORDS = _each("""
 """)
 
 PASSWORDS = _each("""
-    Morning all, IT rotated the printer password overnight, so use {} from today.
-    Your login for the supplier portal is below.¶¶Email: kim@shop.example¶Password: {}
-    The laptop's in the top drawer, password is {}
-    Initial password (expires after first use): {}
-    I zipped the scans. Password's the usual one, {}.
-    Here are the staging credentials: user deploy, password {}.
-    We've assigned you the following password:¶¶{}
-    Quick heads-up that the router admin password is now set to {}.
-    REDIS_PASSWORD: "{}"
-    Can you check whether the password {} still works?
-    New password ⇒ Hi Jo, it's {}. Call me if it doesn't work.
-    My keystore passphrase is {} in case anything happens to me.
-    The recording is protected. Access password: {}
-    As discussed on the phone, your password has been changed to {}
-    u: frontdesk¶pw: {}
-    The Wi-Fi password at the cottage is {}, and the key is under the mat.
-    Enter {} when it asks for the password.
-    Welcome aboard! Your username is rpatel and your password is {}.
-    Hier ist das Passwort für den Laptop: {}
-    Dein Kennwort wurde geändert und lautet jetzt {}.
-    Das WLAN-Passwort im Ferienhaus ist {}, der Router steht im Flur.
-    Login: verein-kasse¶Kennwort: {}
-    Ihr persönliches Passwort für den Kundenbereich lautet „{}“.
-    Probier mal {} als Passwort.
-    Das Archiv ist verschlüsselt, Passwort ist {}
-    Ton mot de passe pour l'intranet est {}.
-    Mot de passe du document : {}
-    Je t'ai créé un compte, le mot de passe est {} (à changer).
-    Votre nouveau mot de passe :¶¶{}
-    Essaie avec le mot de passe {}, ça devrait marcher.
-    Le mot de passe Wi-Fi a changé, c'est maintenant {}.
-    Tu nueva contraseña para la intranet es {}.
-    Contraseña del documento: {}
-    Te paso la clave del router, es {}
-    Su usuario es rlopez y su contraseña es {}.
-    Prueba con la contraseña {}, debería funcionar.
-    La contraseña temporal que le hemos asignado es: {}
-    Hasło do Twojego konta zostało zmienione na {}.
-    Hasło do pliku to {}
-    Dane do logowania: login biuro, hasło {}.
-    Podaję hasło do Wi-Fi: {}
-    Spróbuj z hasłem {}, powinno działać.
-    Twoje tymczasowe hasło:¶{}
+    The contractor account is live. Its password is {} and it is valid for 30 days.
+    Portal: https://portal.shop.example¶Username: c.okafor¶Temporary password: {}
+    I had to reset the Zoom password, the new one is {}
+    You can unlock the attached payslip using the password {}.
+    FYI the BIOS password on those machines is {}.
+    Default password = {}
+    Mum, your email password is {}. I've written it on the fridge too.
+    Our team has set your password to {}; please pick your own after logging in.
+    MAIL_PASSWORD='{}'
+    The guest wireless password this week: {}
+    Archive password ⇒ As promised:¶¶{}
+    If the old one doesn't work, the backup password is {}.
+    Username and password are lab-user and {} respectively.
+    Type in {} at the password prompt.
+    Password (same for both servers): {}
+    Here's the passphrase for the SSH key: {}
+    Your password was reset by an administrator. Your new password is:¶{}
+    btw the pw is {}
+    Das Passwort für die Videokonferenz ist {}.
+    Ihr neues Kennwort: {}¶Bitte ändern Sie es bei der nächsten Anmeldung.
+    Du kommst mit dem Passwort {} rein.
+    Benutzer: praktikant¶PW: {}
+    Wie besprochen lautet das Passwort {}.
+    Ich habe das Admin-Passwort auf {} geändert.
+    Das Passwort zum Entpacken schicke ich dir hiermit: {}
+    Le mot de passe pour ouvrir le PDF est {}.
+    Nouveau mot de passe : {}
+    Ton identifiant est cdubois et ton mot de passe {}.
+    Comme convenu, voici le mot de passe du NAS : {}
+    Votre mot de passe a été réinitialisé à {}.
+    Il suffit de taper {} quand il demande le mot de passe.
+    La contraseña para abrir el PDF es {}.
+    Nueva contraseña: {}
+    Ya tienes cuenta: usuario pnavarro, contraseña {}.
+    Como acordamos, te envío la contraseña del servidor: {}
+    Hemos cambiado su contraseña por {}.
+    La clave del wifi sigue siendo {}
+    Hasło do otwarcia PDF-a to {}.
+    Nowe hasło: {}
+    Konto gotowe, użytkownik mwisniewski, hasło to {}
+    Zgodnie z ustaleniami wysyłam hasło do serwera: {}
+    Twoje hasło zostało zresetowane. Nowe to {}.
+    Wystarczy wpisać hasło {}.
 """)
 CODES = _each("""
-    Your Northwind sign-in code is {}. It will expire in 20 minutes.
-    {} is your verification code. For your security, do not share it.
-    We received a request to access your account. Enter the code {} to approve it.
-    Here's your two-factor code:¶¶{}
-    Confirm it's you ⇒ Type the following code into your browser.¶¶{}¶¶It is valid for 5 minutes.
-    One-time passcode: {}
-    Your card PIN is {}. Memorise it and delete this message.
-    Use {} to log in to Northwind.
-    Your password reset code is {}.
-    Almost there! Your activation code is {}
-    Your code: {} ⇒ Enter it in the app to continue.
-    To authorise the transfer, use the one-time code {} within 3 minutes.
-    Ihr Verifizierungscode ist {}.
-    Gib diesen Code ein, um dich anzumelden: {}
-    Der Freischaltcode für Ihr Konto: {}
-    {} lautet Ihr Code für die Anmeldung.
-    Votre code de connexion est {}. Il expire dans 10 minutes.
-    Utilisez ce code pour vérifier votre adresse : {}
-    Code de validation :¶¶{}
-    Le code reçu par SMS est {}.
-    Tu código de inicio de sesión es {}.
-    Utiliza el código {} para restablecer tu contraseña.
-    Este es tu código de un solo uso: {}
-    Su PIN temporal es {}.
-    Twój kod autoryzacyjny: {}
-    Aby się zalogować, podaj kod {}. Kod jest ważny 10 minut.
-    Kod aktywacyjny do aplikacji to {}.
-    Jednorazowe hasło: {}
+    Your Tailspin security code is {}.
+    Please use verification code {} to complete your registration.
+    {} is your one-time code for Tailspin.
+    You're almost in. Enter the 6-digit code below:¶¶{}
+    Your authentication code ⇒ Hello Kim,¶¶{}¶¶This code expires in 10 minutes.
+    Login code: {}
+    The PIN for the voicemail box is {}.
+    If you are trying to sign in, the code is {}. If not, ignore this email.
+    Your temporary access code is {} and can only be used once.
+    We sent this code to confirm your new email address: {}
+    Tailspin code {} ⇒ Use this to verify your identity.
+    MFA code: {}
+    Dein Bestätigungscode für Tailspin: {}
+    Bitte bestätigen Sie die Anmeldung mit dem Code {}.
+    Ihr Einmalpasswort lautet {}.
+    Hier ist dein Code zum Zurücksetzen des Passworts: {}
+    Votre code d'authentification : {}
+    Le code {} vous permet de vous connecter pendant 15 minutes.
+    Votre code confidentiel est {}.
+    Pour terminer votre inscription, saisissez ce code :¶¶{}
+    Tu código de confirmación es {}.
+    Para continuar, escribe el código {} en la aplicación.
+    Código de verificación: {}
+    {} es el código para iniciar sesión en Tailspin.
+    Kod weryfikacyjny do Tailspin: {}
+    Potwierdź logowanie kodem {}.
+    Twój PIN do karty to {}.
+    Aby zresetować hasło, wprowadź poniższy kod:¶¶{}
 """)
 RECOVERY_CODES = _each("""
-    You generated new recovery codes. Store them with your other important papers.¶¶{}
-    Backup verification codes for kim@shop.example:¶{}
-    Here are the 2FA backup codes for the shared account, please don't lose them:¶{}
-    Deine Ersatzcodes:¶{}
-    Vos codes de récupération sont les suivants :¶{}
-    Tus códigos de respaldo de un solo uso:¶{}
-    Twoje kody zapasowe do logowania:¶{}
+    Two-factor authentication is now enabled. Keep these recovery codes offline:¶¶{}
+    Your backup codes ⇒ Each code works once.¶¶{}
+    In case I'm unreachable, the recovery codes for the registrar are¶{}
+    Ihre Notfallcodes lauten:¶{}
+    Codes de secours à imprimer :¶{}
+    Códigos de recuperación de tu cuenta:¶{}
+    Wygenerowaliśmy nowe kody odzyskiwania.¶¶{}
 """)
 LINKS = _each("""
-    We got a request to change your password. Continue here: https://shop.example/account/recover/{}
-    Log in to Northwind with one click: https://northwind.example/login/email?key={}
-    Thanks for registering! Activate your account by visiting https://shop.example/u/{}
-    Choose a new password <https://shop.example/p?x={}>
-    Your file is here: https://blob.shop.example/docs/contract.pdf?sp=r&se=2027-01-31T00%3A00%3A00Z&sig={}
-    Dana invited you to join the Design team. Accept at https://app.shop.example/i/{}
-    Verify your email address ⇒ Welcome! Just open this page and you're done.¶https://shop.example/hello/{}
-    Sie haben Ihr Passwort vergessen? Hier können Sie es zurücksetzen: https://shop.example/konto/{}
-    Mit einem Klick einloggen: https://shop.example/login?token={}
-    Confirmez votre adresse e-mail en cliquant sur https://shop.example/ok/{}
-    Pour définir votre mot de passe, rendez-vous sur https://shop.example/definir?cle={}
-    Pulsa aquí para activar tu cuenta: https://shop.example/alta/{}
-    Restablecer contraseña: https://shop.example/rc?u=42&t={}
-    Zresetuj hasło tutaj: https://shop.example/r/{}
-    Kliknij w link, aby się zalogować: https://shop.example/wejdz/{}
+    To set a new password for your Tailspin account, open https://tailspin.example/auth/new-password/{}
+    Here is the magic link you asked for: https://tailspin.example/m?c={}
+    Please verify that this is your address: https://tailspin.example/verify-email?uid=77&token={}
+    Use this link to sign in on your new device: https://tailspin.example/d/{}
+    Your invoice can be downloaded until Friday: https://s3.shop.example/inv/1042.pdf?AWSAccessKeyId=demo&Expires=1767225600&Signature={}
+    Password reset requested ⇒ If this was you, continue at https://tailspin.example/continue/{}
+    Your account is locked. Unlock it at https://tailspin.example/users/unlock?unlock_token={}
+    Legen Sie hier Ihr Passwort fest: https://tailspin.example/start/{}
+    Bitte bestätige deine Registrierung: https://tailspin.example/doi?id={}
+    Réinitialisez votre mot de passe ici : https://tailspin.example/r/{}
+    Cliquez sur ce lien pour vous connecter : https://tailspin.example/go/{}
+    Para recuperar tu cuenta, visita https://tailspin.example/rec?k={}
+    Inicia sesión con este enlace: https://tailspin.example/e/{}
+    Ustaw hasło do swojego konta: https://tailspin.example/h/{}
+    Potwierdź adres e-mail: https://tailspin.example/p?c={}
 """)
 KEYS = _each("""
-    I created an API key for the reporting job: {}
-    auth_token = "{}"
-    The client secret for the production app is {}, valid until June.
-    Hier der Token für die Schnittstelle: {}
-    La clé secrète est {}
-    Tu token de API: {}
-    Nowy klucz API to {}.
+    Your new API token is below. You won't be able to see it again.¶¶{}
+    SECRET_KEY: {}
+    The access key for the weather service is {}.
+    Ihr API-Schlüssel: {}
+    Le jeton pour l'API est {}.
+    Aquí va la clave secreta: {}
+    Token do API: {}
 """)

@@ -66,6 +66,7 @@ STATED = each("""
 """)
 MENTIONED = each("""
     Use {} as your password.
+    Enter {} when it asks for the password.
     {} is the password for the archive.
     I reset your password this morning. It is now {} until you change it.
     Here's the password you asked for, {}, keep it safe.
@@ -103,6 +104,7 @@ CODES = each("""
     Here is your code.¶{}
     Your one-time password is {} and expires in 5 minutes.
     OTP: {}
+    Phone:¶¶{} is your verification code.
     Entrez le code suivant dans les 10 minutes : {}
     Code: {}
     The code is {}.

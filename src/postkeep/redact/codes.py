@@ -162,7 +162,7 @@ def _in_subject(view: View) -> Iterator[Span]:
 
 
 _CODE_HINT = (
-    rf"{words.CODE}[\s>,(*-]*(?:[:=#|\d]|[A-Z][A-Z\d]|(?:{words.IS}|{words.FOR}|below|suivant|ci-dessous)\b)"
+    rf"{words.CODE}[\s>,(*-]*(?:[:=#|\d]|[A-Z][A-Z\d]|(?:{words.IS}|{words.FOR}|below|suivant|ci-dessous|reçu|recibido|sent|we|you)\b)"
     rf"|\b(?:{words.YOURS}|{words.ENTER}|(?i:oto|is the))[\s>]+{words.CODE}|{words.CODE} de confirma"
 )
 _SIX_HINT = r"\b\d{6}\b|(?:^|[:\n*>]|[a-z] )\s*\d{3}[ -]\d{3}(?:[^\w-]|$)"

@@ -72,5 +72,6 @@ def names_something_else(gap: str) -> bool:
 
     In "the password for this user is", the noun belongs to the password and names nothing.
     """
-    label = linear(_NAMES_SOMETHING_ELSE).search(gap[-60:].encode())
+    paragraph = local(r"\n[ \t>\r]*\n").split(gap[-60:])[-1]
+    label = linear(_NAMES_SOMETHING_ELSE).search(paragraph.encode())
     return label is not None and not (label[1] and label[2])

@@ -11,7 +11,7 @@ from postkeep.redact.wrapping import FRESH_LINE
 
 _URL = r"""[^\s<>"\0]"""
 # The next line goes on with a link if it is not prose, if the link broke off at a separator, or if it holds one.
-_MORE = rf"(?:(?<=[=?&%:@])(?>{BREAK})|(?>{BREAK})(?:(?!{FRESH_LINE})|(?=[\w.-]{{0,60}}[=/@?&]\S)))(?!\S{{0,12}}://)(?=\S{{0,4}}\w){_URL}+"
+_MORE = rf"(?:(?<=[=?&%:@])(?>{BREAK})|(?>{BREAK})(?:(?!{FRESH_LINE})|(?=[\w.%-]{{0,60}}[=/@?&]\S)))(?!\S{{0,12}}://)(?=\S{{0,4}}\w){_URL}+"
 _SCHEME_END = rf":(?:{BREAK})?/(?:{BREAK})?/"
 _LINK = rf"(?:{_SCHEME_END}|www\.){_URL}*+(?:{_MORE})*+"
 # Separators count also when percent-encoded, as they are in a link that a mail filter wrapped in one of its own.

@@ -43,14 +43,14 @@ _PHRASE = r"\w{3,15}(?:[ ]\w{3,15}){2,9}(?=[.,;]|[ \t\r]*(?:\n|$))"
 _LONG_WORD = r"([A-Za-z]{8,30})\b"
 _WORD_ENDS = (
     r"(?=[.,;](?:\s|$)|[ \t\r]*(?:\n[ \t>\r]*\n|\n?$)"
-    r"|[\s>]+(?:[-–—]|and|if|for|from|und|geschützt|ein|an|et|y|i)(?:\W|$))"
+    r"|[\s>]+(?:[-–—]|and|if|for|from|in|still|until|und|geschützt|ein|an|et|y|i)(?:\W|$))"
 )
 _WITHIN = r"(?:[^.!?:\n]|\n(?![ \t>\r]*\n))"
 _IT_IS = (
     rf"(?i:it|here it|the new one|das neue|es|le nouveau|le voici|la nueva|nowe){GAP}(?:{words.IS}|to)|(?i:it.s|c.est)"
 )
 _WORD_PRESENTED = (
-    rf"(?:{_WITHIN}{{0,60}}?(?::|[ ][-–—]|{GAP}(?:{words.IS}|{words.ENTER})(?:{GAP}{words.FILLER})?)"
+    rf"(?:{_WITHIN}{{0,60}}?(?:{GAP}{words.IS}:|:|[ ][-–—]|{GAP}(?:{words.IS}|{words.ENTER})(?:{GAP}{words.FILLER})?)"
     rf"|{_WITHIN}{{0,40}}[.!]{GAP}(?:{_IT_IS})(?:{GAP}{words.FILLER})?[ ]?:?"
     rf"|['’]s|,(?={GAP}\w+,)|{GAP}{words.WHOSE}|(?:{GAP}\w+){{1,2}}{GAP}{words.FILLER}){GAP}{_LONG_WORD}{_WORD_ENDS}"
 )
@@ -60,7 +60,7 @@ _WITH_THE = (
     rf"(?:{GAP}(?:the|new|dem|das|le|la))?{GAP}{words.PASSWORD}|(?i:hasłem))$"
 )
 _OFFERED_WORD = (
-    rf"\b(?:{words.ENTER}|set|put|mis|puesto){GAP}{_LONG_WORD}{GAP}(?:as|als|comme|como|jako)(?:{GAP}\w+)?[\s>]*$"
+    rf"\b(?:{words.ENTER}|set|put|mal|mis|puesto){GAP}{_LONG_WORD}{GAP}(?:as|als|comme|como|jako)(?:{GAP}\w+)?[\s>]*$"
 )
 _CELLS = r"[ ]*[|\t][ ]*|[ ]{2,}|[,;]"
 
@@ -98,10 +98,9 @@ def _meant(view: View, start: int, end: int) -> list[Span]:
         return cells
     if span := _stated(view, start, end) or _bare_word(view, start, end):
         return [span]
-    found = list(_earlier(view, start, said=True)) or list(_later(view, start, end))
-    if not found and not local(SIGN).match(view.text, end):
-        found = list(_earlier(view, start, said=False)) or list(_long_word(view, start, end))
-    return found
+    if local(SIGN).match(view.text, end):
+        return list(_later(view, start, end))
+    return [*_earlier(view, start), *_later(view, start, end)] or list(_long_word(view, start, end))
 
 
 def _stated(view: View, start: int, end: int) -> Span | None:
@@ -258,25 +257,24 @@ def _is_close_enough(text: str, gap: str, span: Span, kind: Look, *, under_subje
     return within_reach and context.sets_off(gap) and not mentions(_OTHER_FIELD, gap)
 
 
-def _earlier(view: View, start: int, *, said: bool) -> Iterator[Span]:
-    """The value in `use X as your password` if `said`, or else a strong one that stands just before the keyword."""
-    window = view.before(start, 100)
-    if said and not mentions(_SAID_FIRST, window):
-        return
-    offset = start - len(window)
-    for match in local(_CANDIDATE).finditer(view.text, offset, start):
-        if not said and not 8 <= len(match[0]) <= start - match.start() < len(match[0]) + 60:
+def _earlier(view: View, start: int) -> Iterator[Span]:
+    """The value in `use X as your password`, `enter X when asked for the password` or `X (the password)`."""
+    text = view.text
+    for match in local(_CANDIDATE).finditer(text, start - len(view.before(start, 100)), start):
+        if len(match[0]) < 5:
             continue
         span, kind = value_at(view, *match.span())
-        value, gap = view.text[span[0] : span[1]], view.text[span[1] : start]
-        if said:
-            plausible = is_plausible(kind, value) or (kind is not Look.OTHER and bool(match["quoted"]))
-            found = plausible and " " not in value and mentions(f"^{_SAID_FIRST}", view.text[match.end() : start])
-        else:
-            pointed_back = local(_POINTS_BACK).match(gap) or context.stands_alone(view.text, *span)
-            found = kind is Look.STRONG and bool(pointed_back) and ":" not in gap
-        if found and span[1] <= start and not context.names_something_else(view.before(match.start(), 60)):
-            yield span
+        value, gap, lead = text[span[0] : span[1]], text[match.end() : start], view.before(match.start(), 60)
+        if kind is Look.OTHER or " " in value or span[1] > start or ":" in gap:
+            continue
+        if match["quoted"] or is_plausible(kind, value):
+            entered = not context.sentences_in(gap) and mentions(rf"\b{words.ENTER}:?{GAP}$", lead)
+            said = mentions(f"^{_SAID_FIRST}", gap) or (entered and kind >= Look.MIXED)
+            pointed_at = local(_POINTS_BACK).match(text, span[1]) or context.stands_alone(text, *span)
+            if (said or (kind is Look.STRONG and len(gap) < 60 and pointed_at)) and not context.names_something_else(
+                lead
+            ):
+                yield span
 
 
 def _column(view: View, start: int, end: int) -> list[Span] | None:

@@ -47,8 +47,9 @@ CHANGED = any_of(r"""
 """)
 WITH = any_of("with, using, mit, avec, con, używając")
 ENTER = any_of("""
-    enter, use, try, type, input, gib, geben sie, verwende, nimm, nimmst, nutze, saisis(?:sez)?, entrez?, utilisez?,
-    tapez?, introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz, podaj, użyj, wprowadź
+    enter, use, try, type, input, gib, geben sie, verwende, nimm, nimmst, probiere?, essaie, essayez, prueba, spróbuj,
+    utiliza, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?, introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz,
+    podaj, użyj, wprowadź
 """)
 AUXILIARY = any_of("will, should, would, has, have, been, is, was, wurde, ist, a, été, ha, sido, se, fue, zostało")
 WHOSE = any_of("""
@@ -154,7 +155,7 @@ THE = any_of("the, an?, der, den, le, el, oto")
 SIGNING_IN = any_of(r"""
     verify (?:your|it|that you|this), verification, verific[a]r?\b, verificación, verifizier,
     (?:\bsign|\blog)(?:ging|ing)? (?:in|on), authenticat, identity, two factor, (?:not|never|n.t) share, expires? in,
-    valid for, password, passwort, mot de passe, contraseña, rejestrac, registr, inscription,
+    valid for, \bsms\b, text message, password, passwort, mot de passe, contraseña, rejestrac, registr, inscription,
     confirm (?:your|it|that|the|this), (?:reset|unlock|activate|access|recover) your, finish (?:sett|sign|creat),
     anmeld, anzumeld, einlogg, einzulogg, bestätig, gültig, identität, niemandem, vérifi, connect[ea][rz]\b, connexion,
     confirmer, valable, valider, expire dans, identité, ne (?:le )?(?:partagez|communiquez), inici\w+ (?:de )?sesión,
