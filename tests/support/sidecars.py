@@ -33,6 +33,7 @@ options {{
     pidfile = "{home}/pid";
     tempdir = "{home}";
     hs_cache_dir = "{home}";
+    url_tld = "{home}/tlds";  # the real list takes seconds to compile
     disable_hyperscan = true;
     disable_monitoring = true;
     dns {{ nameserver = ["127.0.0.1:{resolver}"]; }}
@@ -92,6 +93,7 @@ def rspamd():
     program, port = need("rspamd", "rspamd"), free_port()
     with _home() as home, socket.socket(type=socket.SOCK_DGRAM) as resolver:
         resolver.bind(("127.0.0.1", 0))
+        (home / "tlds").write_text("example\n")
         config = home / "rspamd.conf"
         config.write_text(_RSPAMD_CONFIG.format(home=home, port=port, bait=BAIT, resolver=resolver.getsockname()[1]))
         command = [program, "--no-fork", f"--config={config}", f"--var=DBDIR={home}", f"--var=RUNDIR={home}"]

@@ -86,14 +86,15 @@ def record(
     marks: Mapping[Key, str] | None = None,
 ) -> dict[Key, Verdict]:
     """Bring the verdicts on these messages up to date, in every account, and return them."""
-    earlier = verdicts.get(db, messages)
+    earlier, placed = verdicts.get(db, messages), verdicts.copies(db, messages)
     moves = verdicts.last_moves(db, [message for message, _ in earlier])
     dates = verdicts.dates(db, [key[0] for key in findings if key not in earlier])
     acting = profile.settings.move_to_junk or profile.settings.mark_read
     settled: dict[Key, Verdict] = {}
     lessons = corrections = 0
-    for key, copies in verdicts.copies(db, messages).items():
-        old, finding = earlier.get(key), findings.get(key)
+    # A verdict whose copies have all left the account is settled too, or it would wait for the sidecar for ever.
+    for key in {**earlier, **placed}:
+        old, finding, copies = earlier.get(key), findings.get(key), placed.get(key, [])
         if old is not None:
             row = copy(old)
         elif finding is not None:

@@ -67,6 +67,7 @@ class Sidecar:
         self.name = "spamd" if settings.spamd else "rspamd"
         self._settings = settings
         self._resting_until = 0.0
+        self._is_failing = False
         self._slots = threading.Semaphore(settings.sidecar_connections)  # shared by all who scan at once
 
     def scan(self, raws: Sequence[bytes]) -> list[Scan | NoScan]:
@@ -81,8 +82,9 @@ class Sidecar:
                     return self._scan_one(client, failures, raw)
 
             answers = list(pool.map(in_turn, raws))
-        if failures:
+        if failures and not self._is_failing:  # once for each outage
             log.warning("%s gave no verdict (%s). It will be asked again later.", self.name, failures[0])
+        self._is_failing = any(answer in (NoScan.FAILED, NoScan.UNASKED) for answer in answers)
         return answers
 
     def _scan_one(self, client: "httpx2.Client | None", failures: list[str], raw: bytes) -> Scan | NoScan:

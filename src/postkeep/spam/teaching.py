@@ -134,7 +134,11 @@ def _examples(db: Session, chosen: Examples | None) -> Examples:
 
 def _good_mail(db: Session) -> list[int]:
     kept = learners.lessons(db, Lesson.KEPT_HAM, _MAX_HAM)
-    return kept if len(kept) >= _ENOUGH_HAM else kept + learners.lessons(db, Lesson.UNREAD_HAM, _MAX_HAM)
+    if len(kept) >= _ENOUGH_HAM:
+        return kept
+    # An account with no junk at all may never have been filtered, so its unread mail is the last resort.
+    filtered = kept + learners.lessons(db, Lesson.UNREAD_HAM, _MAX_HAM, beside_spam=True)
+    return filtered if len(filtered) >= _MIN_HAM else kept + learners.lessons(db, Lesson.UNREAD_HAM, _MAX_HAM)
 
 
 def _fit(

@@ -61,13 +61,11 @@ def count_spam_lessons(db: Session, limit: int) -> int:
     return len(db.column("SELECT message FROM verdicts WHERE lesson > 0 LIMIT ?", limit))
 
 
-def lessons(db: Session, lesson: Lesson, limit: int) -> list[int]:
-    """The newest messages that teach this."""
-    return db.column(
-        "SELECT message FROM verdicts WHERE lesson = ? ORDER BY date DESC, message DESC LIMIT ?",
-        int(lesson),
-        limit,
-    )
+def lessons(db: Session, lesson: Lesson, limit: int, *, beside_spam: bool = False) -> list[int]:
+    """The newest messages that teach this. With `beside_spam`, only in accounts that have spam lessons too."""
+    accounts = "AND account IN (SELECT account FROM verdicts WHERE lesson > 0)" if beside_spam else ""
+    query = f"SELECT message FROM verdicts WHERE lesson = ? {accounts} ORDER BY date DESC, message DESC LIMIT ?"
+    return db.column(query, int(lesson), limit)
 
 
 def judged_by_machine(db: Session, *, only_filed: bool) -> set[int]:

@@ -1,0 +1,119 @@
+import pytest
+from support.junk import good, junk
+from support.postgresql import on_both_databases
+from support.verdicts import by_subject, outcomes, run, settings, sync
+
+from postkeep import PostkeepError
+
+
+def learner(keep, account="local"):
+    return keep.spam_status(account)["learner"]
+
+
+def examples(keep, account="local"):
+    return learner(keep, account)["spam"], learner(keep, account)["ham"]
+
+
+def test_the_learner_stays_undetermined_until_it_has_enough_examples(keep, add):
+    add(*junk(10), folder="Junk")
+    add(*good(200))
+    with pytest.raises(PostkeepError, match="has 10 and 200"):
+        keep.spam_train()
+    sync(keep)
+    add(*junk(1, 1, subject="new"))
+    assert outcomes(keep)["new"] == ("undetermined", "none")
+
+
+@on_both_databases
+def test_a_sync_trains_the_learner_by_itself_and_again_only_when_there_is_news(keep, add):
+    add(*junk(60), folder="Junk")
+    add(*good(100), flags="S")
+    add(*good(20, 5), folder="Sent")
+    add(*junk(20, 6), folder="Trash")
+    sync(keep)
+    assert (learner(keep)["version"], examples(keep)) == (1, (60, 100))
+    add(*junk(1, 1, subject="bad"), *good(1, 1, subject="fine"))
+    sync(keep)
+    assert [outcomes(keep)[subject] for subject in ("bad", "fine")] == [("spam", "learner"), ("ham", "learner")]
+    assert by_subject(keep)["bad"]["profile"] == "learner 1" and learner(keep)["version"] == 1
+    add(*junk(30, 2, "cyrillic"), folder="Junk")
+    sync(keep)
+    assert (learner(keep)["version"], examples(keep)) == (2, (90, 101))
+
+
+def test_retraining_waits_while_any_accounts_run_is_outstanding(keep, add):
+    add(*good(1), account="other")
+    keep.spam_run("other")
+    add(*junk(60), folder="Junk")
+    add(*good(100, 1))
+    keep.sync("local")
+    assert learner(keep) is None
+    keep.sync("other")
+    assert keep.spam_status("other")["state"] == "completed" and learner(keep)
+
+
+@on_both_databases
+def test_the_unread_mail_of_an_account_that_nothing_filters_is_not_taken_for_good_mail(keep, add):
+    add(*junk(60), folder="Junk")
+    add(*good(100))
+    add(*junk(50, 1), *good(50, 1), account="unsorted")
+    assert run(keep, "unsorted")["spam"] == 50
+    assert examples(keep) == (60, 100)
+
+
+def test_retraining_can_be_turned_off(keep, add, configure):
+    configure(settings(retrain=False))
+    add(*junk(60), folder="Junk")
+    add(*good(100))
+    sync(keep)
+    assert learner(keep) is None
+
+
+def test_the_learner_never_learns_from_its_own_verdicts_even_where_they_were_filed(keep, configure, mailbox):
+    configure(settings(mailbox))
+    mailbox.add(*junk(60), folder="Junk")
+    mailbox.add(*good(100))
+    sync(keep)
+    mailbox.add(*junk(10, 1))
+    sync(keep)
+    configure(settings(mailbox, move_to_junk=True))
+    mailbox.add(*junk(10, 2))
+    sync(keep)
+    assert keep.spam_list(verdict="spam", stage="learner")["total"] == 20 and len(mailbox.flags("Junk")) == 70
+    assert [keep.spam_train()[kind] for kind in ("spam", "ham")] == [60, 100]
+    assert keep.spam_train(spam="in:junk", ham="-in:junk")["spam"] == 60
+
+
+@on_both_databases
+def test_examples_chosen_by_queries_are_kept_and_only_corrections_are_added(keep, add):
+    add(*junk(60), folder="Bad")
+    add(*good(100), folder="Fine")
+    add(*junk(40, 1, subject="junk"), *good(40, 1, subject="good"), account="test")
+    keep.spam_train(spam="folder:Bad", ham="folder:Fine")
+    assert run(keep, "test")["spam"] == 40
+    ranked = keep.spam_list(account="test", sort="score")["verdicts"]
+    assert [each["subject"] for each in ranked] == ["junk"] * 40 + ["good"] * 40
+    assert learner(keep)["version"] == 1
+    for each in ranked[-10:]:
+        keep.spam_mark(each["id"], spam=False)
+    sync(keep)
+    assert (learner(keep)["version"], examples(keep)) == (2, (60, 110))
+    run(keep)
+    assert keep.spam_train(spam="folder:Bad", ham="folder:Fine")["spam"] == 60
+
+
+def test_a_message_that_matches_both_queries_is_no_example(keep, add):
+    add(*junk(60), folder="Bad")
+    add(*good(100))
+    with pytest.raises(PostkeepError, match="matches both"):
+        keep.spam_train(spam="folder:Bad", ham="")
+
+
+def test_training_reads_a_bounded_number_of_examples(keep, add, monkeypatch):
+    monkeypatch.setattr("postkeep.spam.teaching._MAX_SPAM", 55)
+    monkeypatch.setattr("postkeep.spam.teaching._MAX_HAM", 105)
+    add(*junk(90), folder="Junk")
+    add(*good(130))
+    for queries in ({}, {"spam": "folder:Junk", "ham": "folder:INBOX"}):
+        trained = keep.spam_train(**queries)
+        assert (trained["spam"], trained["ham"]) == (55, 105)
