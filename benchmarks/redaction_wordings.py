@@ -49,112 +49,112 @@ URL_PASSWORDS = _each("""
 """)
 
 PASSWORDS = _each("""
-    The contractor account is live. Its password is {} and it is valid for 30 days.
-    Portal: https://portal.shop.example¶Username: c.okafor¶Temporary password: {}
-    I had to reset the Zoom password, the new one is {}
-    You can unlock the attached payslip using the password {}.
-    FYI the BIOS password on those machines is {}.
-    Default password = {}
-    Mum, your email password is {}. I've written it on the fridge too.
-    Our team has set your password to {}; please pick your own after logging in.
-    MAIL_PASSWORD='{}'
-    The guest wireless password this week: {}
-    Archive password ⇒ As promised:¶¶{}
-    If the old one doesn't work, the backup password is {}.
-    Username and password are lab-user and {} respectively.
-    Type in {} at the password prompt.
-    Password (same for both servers): {}
-    Here's the passphrase for the SSH key: {}
-    Your password was reset by an administrator. Your new password is:¶{}
-    btw the pw is {}
-    Das Passwort für die Videokonferenz ist {}.
-    Ihr neues Kennwort: {}¶Bitte ändern Sie es bei der nächsten Anmeldung.
-    Du kommst mit dem Passwort {} rein.
-    Benutzer: praktikant¶PW: {}
-    Wie besprochen lautet das Passwort {}.
-    Ich habe das Admin-Passwort auf {} geändert.
-    Das Passwort zum Entpacken schicke ich dir hiermit: {}
-    Le mot de passe pour ouvrir le PDF est {}.
-    Nouveau mot de passe : {}
-    Ton identifiant est cdubois et ton mot de passe {}.
-    Comme convenu, voici le mot de passe du NAS : {}
-    Votre mot de passe a été réinitialisé à {}.
-    Il suffit de taper {} quand il demande le mot de passe.
-    La contraseña para abrir el PDF es {}.
-    Nueva contraseña: {}
-    Ya tienes cuenta: usuario pnavarro, contraseña {}.
-    Como acordamos, te envío la contraseña del servidor: {}
-    Hemos cambiado su contraseña por {}.
-    La clave del wifi sigue siendo {}
-    Hasło do otwarcia PDF-a to {}.
-    Nowe hasło: {}
-    Konto gotowe, użytkownik mwisniewski, hasło to {}
-    Zgodnie z ustaleniami wysyłam hasło do serwera: {}
-    Twoje hasło zostało zresetowane. Nowe to {}.
-    Wystarczy wpisać hasło {}.
+    Thanks for waiting. The password for your test account is {}, and it's case sensitive.
+    Host: sftp.shop.example¶User: exports¶Password: {}
+    I finally found the password on a sticky note: {}
+    Please log in with the one-time password {} and then set your own.
+    Just so you have it, our Dropbox password is now {}.
+    admin_password: {}
+    The tablet's passcode is {} if the kids ask.
+    We reset your password to {} as you requested.
+    Your trial is active. Password: {} Username: trial-4471
+    VPN password ⇒ Hi Lee,¶¶Your new one is {}. It takes effect tonight.
+    The document is encrypted, and you can open it with the password {}.
+    I think the password might be {}, but I haven't tried it since May.
+    Your temporary password is shown below.¶¶{}¶¶It must be changed at first login.
+    Network name: Loft5G¶Network password: {}
+    Sorry, wrong password in my last mail. The right one is {}
+    The password you need is {}.
+    {} is the password for both files.
+    DB pass is {}
+    Hallo Frau Weber, Ihr Startpasswort ist {}.
+    Passwort für das Postfach: {}
+    Das Kennwort der Excel-Datei heißt {}.
+    Mein altes Passwort war {}, das geht aber nicht mehr.
+    Sie können sich ab sofort mit dem Kennwort {} anmelden.
+    Neues Passwort (bitte gleich ändern): {}
+    Dein Zugang ist eingerichtet, das Passwort lautet {}
+    Bonjour Madame, votre mot de passe initial est {}.
+    Mot de passe de la messagerie : {}
+    Mon ancien mot de passe était {}, mais il ne marche plus.
+    Vous pouvez désormais vous connecter avec le mot de passe {}.
+    Ton accès est prêt, le mot de passe c'est {}
+    Le mot de passe par défaut est « {} ».
+    Buenos días, su contraseña inicial es {}.
+    Contraseña del buzón: {}
+    Mi contraseña anterior era {}, pero ya no funciona.
+    Ya puede acceder con la contraseña {}.
+    Tu acceso está listo y la clave es {}
+    La contraseña por defecto es "{}".
+    Dzień dobry, Pani hasło początkowe to {}.
+    Hasło do skrzynki: {}
+    Moje stare hasło to było {}, ale już nie działa.
+    Można się już logować hasłem {}.
+    Dostęp gotowy, hasło brzmi {}
+    Domyślne hasło to „{}”.
 """)
 CODES = _each("""
-    Your Tailspin security code is {}.
-    Please use verification code {} to complete your registration.
-    {} is your one-time code for Tailspin.
-    You're almost in. Enter the 6-digit code below:¶¶{}
-    Your authentication code ⇒ Hello Kim,¶¶{}¶¶This code expires in 10 minutes.
-    Login code: {}
-    The PIN for the voicemail box is {}.
-    If you are trying to sign in, the code is {}. If not, ignore this email.
-    Your temporary access code is {} and can only be used once.
-    We sent this code to confirm your new email address: {}
-    Tailspin code {} ⇒ Use this to verify your identity.
-    MFA code: {}
-    Dein Bestätigungscode für Tailspin: {}
-    Bitte bestätigen Sie die Anmeldung mit dem Code {}.
-    Ihr Einmalpasswort lautet {}.
-    Hier ist dein Code zum Zurücksetzen des Passworts: {}
-    Votre code d'authentification : {}
-    Le code {} vous permet de vous connecter pendant 15 minutes.
-    Votre code confidentiel est {}.
-    Pour terminer votre inscription, saisissez ce code :¶¶{}
-    Tu código de confirmación es {}.
-    Para continuar, escribe el código {} en la aplicación.
-    Código de verificación: {}
-    {} es el código para iniciar sesión en Tailspin.
-    Kod weryfikacyjny do Tailspin: {}
-    Potwierdź logowanie kodem {}.
-    Twój PIN do karty to {}.
-    Aby zresetować hasło, wprowadź poniższy kod:¶¶{}
+    Your Litware verification code is: {}
+    Enter {} on the verification screen to continue signing in.
+    {} is your Litware login code. It expires in 5 minutes.
+    Here is the security code you asked for:¶¶{}
+    Verify your email ⇒ Welcome to Litware! Your code is¶¶{}
+    Access code: {}
+    Your new PIN is {}. Please don't write it on the card.
+    For your protection, confirm this purchase with the one-time code {}.
+    To turn on two-step verification, enter this code: {}
+    Your OTP is {}, valid for 3 minutes.
+    Litware: {} is your security code ⇒ Nobody from Litware will ask for it.
+    The code to reset your password is {}.
+    Ihr Sicherheitscode für die Anmeldung bei Litware ist {}.
+    Dein Einmalcode: {}
+    Bitte gib den Code {} in der App ein, um dein Konto zu verifizieren.
+    Ihre mTAN für die Überweisung lautet {}.
+    Votre code de vérification Litware est {}.
+    Code à usage unique : {}
+    Merci de saisir le code {} pour activer votre compte.
+    Voici votre code PIN : {}
+    Tu código de acceso a Litware es {}.
+    Código de un solo uso: {}
+    Introduzca el código {} para activar su cuenta.
+    Este es su código de seguridad:¶¶{}
+    Twój kod logowania do Litware to {}.
+    Kod jednorazowy: {}
+    Wprowadź kod {}, aby aktywować konto.
+    Kod SMS do potwierdzenia przelewu: {}
 """)
 RECOVERY_CODES = _each("""
-    Two-factor authentication is now enabled. Keep these recovery codes offline:¶¶{}
-    Your backup codes ⇒ Each code works once.¶¶{}
-    In case I'm unreachable, the recovery codes for the registrar are¶{}
-    Ihre Notfallcodes lauten:¶{}
-    Codes de secours à imprimer :¶{}
-    Códigos de recuperación de tu cuenta:¶{}
-    Wygenerowaliśmy nowe kody odzyskiwania.¶¶{}
+    Below are your account recovery codes. Treat them like passwords.¶¶{}
+    Recovery codes for Litware ⇒ Save this email or print it.¶¶{}
+    I turned on 2FA for the domain account. Backup codes:¶{}
+    Hier sind deine neuen Backup-Codes.¶¶{}
+    Gardez ces codes de secours à portée de main :¶{}
+    Anota tus códigos de emergencia:¶{}
+    Kody awaryjne do Twojego konta:¶{}
 """)
 LINKS = _each("""
-    To set a new password for your Tailspin account, open https://tailspin.example/auth/new-password/{}
-    Here is the magic link you asked for: https://tailspin.example/m?c={}
-    Please verify that this is your address: https://tailspin.example/verify-email?uid=77&token={}
-    Use this link to sign in on your new device: https://tailspin.example/d/{}
-    Your invoice can be downloaded until Friday: https://s3.shop.example/inv/1042.pdf?AWSAccessKeyId=demo&Expires=1767225600&Signature={}
-    Password reset requested ⇒ If this was you, continue at https://tailspin.example/continue/{}
-    Your account is locked. Unlock it at https://tailspin.example/users/unlock?unlock_token={}
-    Legen Sie hier Ihr Passwort fest: https://tailspin.example/start/{}
-    Bitte bestätige deine Registrierung: https://tailspin.example/doi?id={}
-    Réinitialisez votre mot de passe ici : https://tailspin.example/r/{}
-    Cliquez sur ce lien pour vous connecter : https://tailspin.example/go/{}
-    Para recuperar tu cuenta, visita https://tailspin.example/rec?k={}
-    Inicia sesión con este enlace: https://tailspin.example/e/{}
-    Ustaw hasło do swojego konta: https://tailspin.example/h/{}
-    Potwierdź adres e-mail: https://tailspin.example/p?c={}
+    You can reset your password using the link below.¶¶https://litware.example/account/pw/{}
+    Click to log in, no password required: https://litware.example/session/new?login_token={}
+    Confirm your account to get started: https://litware.example/c/{}
+    Your secure sign-in link is https://litware.example/s?k={} and it expires in an hour.
+    Download the backup from https://files.shop.example/b.tar?X-Amz-Date=20270102T000000Z&X-Amz-Expires=600&X-Amz-Signature={}
+    Change your password ⇒ Open this address in your browser: https://litware.example/?rp={}
+    To verify your new email address, visit https://litware.example/settings/email?verify={}
+    Ihr Link zum Zurücksetzen des Kennworts: https://litware.example/k/{}
+    Konto jetzt aktivieren: https://litware.example/los?c={}
+    Pour changer de mot de passe, ouvrez https://litware.example/changer/{}
+    Validez votre inscription : https://litware.example/valider/{}
+    Enlace para restablecer la contraseña: https://litware.example/rest?id={}
+    Verifica tu dirección de correo en https://litware.example/vc/{}
+    Aby odzyskać hasło, wejdź na https://litware.example/odzyskaj/{}
+    Aktywuj swoje konto: https://litware.example/start?kod={}
 """)
 KEYS = _each("""
-    Your new API token is below. You won't be able to see it again.¶¶{}
-    SECRET_KEY: {}
-    The access key for the weather service is {}.
-    Ihr API-Schlüssel: {}
-    Le jeton pour l'API est {}.
-    Aquí va la clave secreta: {}
-    Token do API: {}
+    For the integration, use this API key: {}
+    access_token={}
+    The webhook secret is {}, same as on staging.
+    Dein persönlicher Token lautet {}
+    Votre clé d'API : {}
+    Tu clave de API es {}.
+    Klucz API: {}
 """)

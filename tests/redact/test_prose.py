@@ -66,6 +66,7 @@ STATED = each("""
 """)
 MENTIONED = each("""
     Use {} as your password.
+    Il suffit de taper {} quand il demande le mot de passe.
     Enter {} when it asks for the password.
     {} is the password for the archive.
     I reset your password this morning. It is now {} until you change it.

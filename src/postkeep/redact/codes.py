@@ -106,7 +106,9 @@ def _is_meant(view: View, end: int, match: re.Match[str]) -> bool:
 def _named(view: View) -> Iterator[Span]:
     for start, end in view.spans(_NAMED):
         pin = mentions(f"^(?:{_PIN})$", view.text[start:end])
-        yield from code_near(view, start, end, 80 if pin else 300, digits_only=pin)
+        yield from code_near(
+            view, start, end, 80 if pin else 300, digits_only=pin and not view.text[start:end].isupper()
+        )
 
 
 def _unnamed(view: View) -> Iterator[Span]:

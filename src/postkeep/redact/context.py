@@ -25,11 +25,11 @@ _SET_OFF = (
     r"""[\s>*"'«„“(\[]*$"""
 )
 _NAMES_SOMETHING_ELSE = (
-    rf"(?:(\b{words.FOR}(?:{GAP}\S+){{0,2}}{GAP})|\b)(?:{words.USER}|{words.REFERENCE})"
+    rf"(?:(\b{words.FOR}(?:{GAP}\S+){{0,3}}{GAP})|\b)(?:{words.USER}|{words.REFERENCE})"
     rf"(?:\.?{GAP}{words.NUMBER}\.?)?((?:{GAP}{words.IS})?(?:[ ]?[:=#|])?)[\s>\"]*$|\b(?i:ref|tel|ext)\. $"
     r"|\b(?i:for|on|at|of|from|account|server|host|network|für|konto|pour|sur|compte|para|cuenta|dla|konta|sieci)[\s>]*$"
 )
-_NEW_SENTENCE = r"[.!?][\"')]?\s|(?<!:)\n[ \t>\r]*\n|\n[ \t>]*[\w -]{1,25}:"
+_NEW_SENTENCE = r"[.!?][\"')]?\s|(?<!:)\n[ \t>\r]*\n|\n[ \t>]*[A-Z][\w -]{0,24}:"
 
 
 def value_at(view: View, start: int, end: int) -> tuple[Span, Look]:

@@ -33,7 +33,8 @@ _SAID_FIRST = (
     rf"(?:{GAP}[^\s.,:]+){{0,4}}[\s>]*\S{{0,12}}$"
 )
 _POINTS_BACK = r"(?i)[ ]\(|[.,]?[\s>–—-]+(?:that|this|das|dies|c.est|voilà|es[at]a|to)\b|[ ]<-"
-_OTHER_FIELD = r"(?:\. |\n)[ \t>]*\w+(?: \w+)?:\s*$"
+_AN_ID = r"[0-9a-f]+$|\w+#\w*\d{4}|\W"
+_OTHER_FIELD = r"(?:\. |\n)[ \t>]*[A-Z]\w+(?: \w+)?:\s*$"
 _GOES_ON = rf"(?:[ ]+|{BREAK})(?=[a-z])(?:{words.IS}|has|wurde|ha sido|a été|zostało)\b|:\s"
 _AND = r"(?:[/&+,:]|and|und|et|y|i)"
 _AFTER_USER_LABEL = rf"\b{words.USER}[ ]?{_AND}[ ]?(?:\w+ )?$"
@@ -54,9 +55,10 @@ _WORD_PRESENTED = (
     rf"|{_WITHIN}{{0,40}}[.!]{GAP}(?:{_IT_IS})(?:{GAP}{words.FILLER})?[ ]?:?"
     rf"|['’]s|,(?={GAP}\w+,)|{GAP}{words.WHOSE}|(?:{GAP}\w+){{1,2}}{GAP}{words.FILLER}){GAP}{_LONG_WORD}{_WORD_ENDS}"
 )
-_WORD_WITH = rf"{GAP}{_LONG_WORD}{_WORD_ENDS}"
+_WORD_WITH = rf"{GAP}{_LONG_WORD}(?![-/@:(]|\.\w)"
+_WORD_BELOW = rf":{GAP}{_LONG_WORD}(?=\.?[ \t\r]*\n|\.?$)"
 _WITH_THE = (
-    rf"(?:\b(?:{words.WITH}|{words.ENTER}|par|by|need|brauchst|{words.USER}\b[^\n]*(?:,|\s{_AND}))"
+    rf"(?:\b(?:{words.WITH}|{words.ENTER}|par|by|need|brauchst|lautet|{words.USER}\b[^\n]*(?:,|\s{_AND}))"
     rf"(?:{GAP}(?:the|new|dem|das|le|la))?{GAP}{words.PASSWORD}|(?i:hasłem))$"
 )
 _OFFERED_WORD = (
@@ -100,7 +102,8 @@ def _meant(view: View, start: int, end: int) -> list[Span]:
         return [span]
     if local(SIGN).match(view.text, end):
         return list(_later(view, start, end))
-    return [*_earlier(view, start), *_later(view, start, end)] or list(_long_word(view, start, end))
+    found = list(_earlier(view, start, only_said=True)) or list(_later(view, start, end))
+    return found or list(_earlier(view, start, only_said=False)) or list(_long_word(view, start, end))
 
 
 def _stated(view: View, start: int, end: int) -> Span | None:
@@ -193,6 +196,8 @@ def _long_word(view: View, start: int, end: int) -> Iterator[Span]:
         return
     word = local(_WORD_WITH).match(text, end) if mentions(_WITH_THE, before + text[start:end]) else None
     word = word or local(_WORD_PRESENTED).match(text, end)
+    if not word and start < view.body:
+        word = local(_WORD_BELOW).search(text, view.body, view.reach(view.body, 150))
     if not word or word.end() > view.reach(end, 200) or _is_common(word[1]):
         return
     state = mentions(words.STATE_OF_A_PASSWORD, f"{text[start:end]} {word[1]}") or mentions(words.ABSTRACT, word[1])
@@ -257,24 +262,24 @@ def _is_close_enough(text: str, gap: str, span: Span, kind: Look, *, under_subje
     return within_reach and context.sets_off(gap) and not mentions(_OTHER_FIELD, gap)
 
 
-def _earlier(view: View, start: int) -> Iterator[Span]:
-    """The value in `use X as your password`, `enter X when asked for the password` or `X (the password)`."""
+def _earlier(view: View, start: int, *, only_said: bool) -> Iterator[Span]:
+    """The value in `use X as your password`, or, less surely, one that comes earlier in the keyword's sentence."""
     text = view.text
     for match in local(_CANDIDATE).finditer(text, start - len(view.before(start, 100)), start):
         if len(match[0]) < 5:
             continue
         span, kind = value_at(view, *match.span())
-        value, gap, lead = text[span[0] : span[1]], text[match.end() : start], view.before(match.start(), 60)
+        value, gap = text[span[0] : span[1]], text[match.end() : start]
         if kind is Look.OTHER or " " in value or span[1] > start or ":" in gap:
             continue
-        if match["quoted"] or is_plausible(kind, value):
-            entered = not context.sentences_in(gap) and mentions(rf"\b{words.ENTER}:?{GAP}$", lead)
-            said = mentions(f"^{_SAID_FIRST}", gap) or (entered and kind >= Look.MIXED)
+        plausible = is_plausible(kind, value)
+        found = (plausible or bool(match["quoted"])) and mentions(f"^{_SAID_FIRST}", gap)
+        if plausible and not found and not only_said and len(value) >= 7 and not local(_AN_ID).match(value):
+            same_sentence = len(gap.split()) >= 2 and not context.sentences_in(text[span[1] : start])
             pointed_at = local(_POINTS_BACK).match(text, span[1]) or context.stands_alone(text, *span)
-            if (said or (kind is Look.STRONG and len(gap) < 60 and pointed_at)) and not context.names_something_else(
-                lead
-            ):
-                yield span
+            found = same_sentence or (kind is Look.STRONG and len(gap) < 60 and bool(pointed_at))
+        if found and not context.names_something_else(view.before(match.start(), 60)):
+            yield span
 
 
 def _column(view: View, start: int, end: int) -> list[Span] | None:

@@ -47,9 +47,9 @@ CHANGED = any_of(r"""
 """)
 WITH = any_of("with, using, mit, avec, con, używając")
 ENTER = any_of("""
-    enter, use, try, type, input, gib, geben sie, verwende, nimm, nimmst, probiere?, essaie, essayez, prueba, spróbuj,
-    utiliza, nutze, saisis(?:sez)?, entrez?, utilisez?, tapez?, introdu(?:ce|zca), ingres[ae], usa, escrib[ae], wpisz,
-    podaj, użyj, wprowadź
+    enter, use, try, type(?: in)?, input, gib, geben sie, verwende, nimm, nimmst, probiere?, essaie, essayez, prueba,
+    spróbuj, utiliza, nutze, saisi(?:s|ssez|r), entre[rz]?, utilisez?, tape[rz]?, introdu(?:ce|zca|cir), ingres[ae],
+    usa, escrib[ae], wpis(?:z|ać), podaj, użyj, wprowadź
 """)
 AUXILIARY = any_of("will, should, would, has, have, been, is, was, wurde, ist, a, été, ha, sido, se, fue, zostało")
 WHOSE = any_of("""
@@ -189,8 +189,10 @@ LINK_PAIRS = (
     (
         any_of(r"password, passwort, kennwort, mot de passe, contraseña, \bhasł"),
         any_of(r"""
-            set\b, \bnew\b, chang, choose, pick, create, recover, without, \bneu, zurück, änder, festleg, ohne, nouveau,
-            réinit, modifi, défini, choisi, nuev, restabl, cambi, crea, recuper, nowe, zmia, zmie, reset, ustaw, odzysk
+            set\b, \bnew\b, chang, choose, pick, create, recover, without, \bneu, zurück, änder, fest, vergeb,
+            vergessen, wähl, erstell, oublié, créer, olvid, elig, establec, configur, zapomnia, nada, update, setting,
+            assign, ohne, nouveau, réinit, modifi, défini, choisi, nuev, restabl, cambi, crea, recuper, nowe, zmia,
+            zmie, reset, ustaw, odzysk
         """),
     ),
     (
@@ -203,7 +205,8 @@ LINK_PAIRS = (
     (
         any_of(r"""
             verif, confirm, activat, validate, unlock, recover, invit, regain, finish, bestätig, aktivier, freischalt,
-            einlad, eingelad, vérifi, active[rz], activar?\b, acced, potwierd, aktyw, weryfik, zapros
+            einlad, eingelad, vérifi, active[rz], activar?\b, acced, potwierd, aktyw, weryfik, zapros, recuper, récupér,
+            wiederherstell, odzysk, entsperr, débloqu, desbloque, odblok, restore, valide[rz], validar?\b
         """),
         any_of(r"""
             (?:your|my|this|the) (?:\w+ )?(?:account|e mail|address), identity, registration, sign(?:ing)? up,
