@@ -249,7 +249,6 @@ def test_a_run_is_undone_but_for_what_the_owner_has_changed(work, cli):
     assert "rule filing" in cli("history", "--run", run["id"]).stdout.decode()
 
 
-@on_both_databases
 def test_forgetting_a_message_erases_its_history(work):
     work.add(message(subject="bill"))
     work.sync()

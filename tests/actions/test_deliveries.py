@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from hashlib import sha256
 
 import pytest
@@ -57,7 +58,6 @@ def outcomes(result):
     return {each["message"]["subject"]: (each["state"], each["reason"]) for each in result["items"]}
 
 
-@on_both_databases
 def test_a_delivery_takes_what_arrives_once_it_is_configured_with_no_account_at_all(keep, cli, add, deliver, out):
     keep.ingest(invoice("before"))
     deliver()
@@ -270,6 +270,24 @@ def test_under_labels_sent_mail_stays_out_and_a_label_that_is_fetched_late_count
     )
 
 
+@on_both_databases
+def test_mail_first_seen_in_all_mail_is_judged_again_by_the_next_fetch_but_not_for_ever(work, minimal, out):
+    work.mailbox.create("All Mail")
+    work.configure(deliveries=[minimal | {"query": "in:inbox"}])
+    work.sync()
+    raced, archived = invoice("raced"), invoice("archived")
+    work.add(raced, archived, folder="All Mail")
+    work.sync()
+    second = int(time.time())
+    wait_until(lambda: int(time.time()) > second)  # the store counts whole seconds
+
+    for raw in (raced, archived):
+        work.add(raw)
+        work.sync()
+
+    assert contents(out) == pdfs("raced")
+
+
 def test_mail_is_judged_on_its_attachments_after_the_redaction_profile_has_changed(keep, configure, minimal, out):
     tables = {"deliveries": [minimal | {"query": "4711"}], **NO_MODEL}
     configure(tomlkit.dumps(tables))
@@ -282,6 +300,7 @@ def test_mail_is_judged_on_its_attachments_after_the_redaction_profile_has_chang
     assert contents(out) == pdfs("4711")
 
 
+@on_both_databases
 def test_a_dry_run_gives_each_reason_and_sends_nothing(keep, cli, add, deliver, out):
     add(invoice("backlog"))
     deliver(types=["pdf"])
@@ -306,7 +325,6 @@ def test_a_dry_run_gives_each_reason_and_sends_nothing(keep, cli, add, deliver, 
     assert outcomes(keep.deliveries_dry_run()) == dry | {"new": ("delivered", "")}
 
 
-@on_both_databases
 def test_a_replay_sends_matches_again_under_the_same_names(keep, cli, add, deliver, out):
     add(invoice("backlog"), invoice("private", sender="jo@else.example"))
     add(invoice("sent"), folder="Sent")

@@ -45,6 +45,7 @@ def status(keep):
     return keep.deliveries_status()["deliveries"][0]
 
 
+@on_both_databases
 def test_a_webhook_with_no_secret_configured_is_signed_with_one_made_for_it(keep, cli, deliver, receiver):
     deliver(secret_env=None)
     token = github_token()
@@ -124,7 +125,6 @@ def test_a_directory_that_cannot_be_written_loses_nothing_and_no_file_is_replace
     assert {each.read_bytes() for each in out.iterdir()} == {b"with the owner's notes", pdf("first")}
 
 
-@on_both_databases
 def test_a_dead_item_fails_status_until_it_is_retried_and_holds_up_no_other(keep, cli, deliver, receiver):
     deliver()
     for text in ("refused", "unwanted", "welcome"):

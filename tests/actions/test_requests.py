@@ -68,7 +68,6 @@ def test_what_is_hidden_is_neither_a_source_nor_a_destination(work, agent):
     assert work.history() == []
 
 
-@on_both_databases
 def test_asking_twice_is_one_change_and_asking_back_is_another(work, agent):
     bill = work.id("bill")
 

@@ -82,7 +82,6 @@ def test_a_rule_sees_the_text_of_attachments(work):
     assert work.subjects("Bills") == ["scan"]
 
 
-@on_both_databases
 def test_junk_triggers_no_rule_until_its_verdict_is_reversed(work):
     work.configure(rules=[FILING])
     work.sync()

@@ -112,14 +112,13 @@ class Judge:
             return messages.get(self.view.db, [message])[message].envelope().sender.address in self.view.own_addresses
         return "sent" in roles and "inbox" not in roles
 
-    def half_fetched(self) -> set[int]:
-        """Gmail's labels are folders, synced one by one and before All Mail: these messages may have more to come."""
-        account = {self._folders[copies[0].folder].account for copies in self.copies.values()}
-        last = {each.id for each in self._folders.values() if each.role == "all" and each.account in account}
+    def labelled(self) -> set[int]:
+        """Gmail's labels are folders, which are fetched one by one: these messages may have more copies to come."""
+        by_labels = {each.account for each in self._folders.values() if each.role == "all"}
         return {
             message
-            for message, copies in self.copies.items()
-            if last and copies[0].source_type == "mail" and not any(each.folder in last for each in copies)
+            for message, (copy, *_) in self.copies.items()
+            if copy.source_type == "mail" and (copy.thread_key or self._folders[copy.folder].account in by_labels)
         }
 
     def set_aside(self, reasons: Collection[Aside]) -> set[int]:

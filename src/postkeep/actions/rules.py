@@ -31,9 +31,8 @@ _REFUSED = "refused:"  # before a reason, among a run's counters
 class Judged(NamedTuple):
     wishes: list[tuple[Occurrence, list[Change]]]
     matched: dict[str, list[int]]  # messages, by rule
-    held: set[int]  # to be judged again when they change
+    holds: arrivals.Holds
     refusals: list[str]  # why rules that matched cannot act
-    head: int
 
 
 def check(rules: Iterable[Rule]) -> None:
@@ -91,7 +90,7 @@ def judge(
 ) -> Judged:
     """Arrivals; or the stored occurrences `within`, where a query may also ask for sent mail or trash."""
 
-    def match(view: View) -> tuple[judging.Judge, list[dict[int, list[Occurrence]]], set[int]]:
+    def match(view: View) -> tuple[judging.Judge, list[dict[int, list[Occurrence]]], arrivals.Holds]:
         judge, found = judging.Judge(view, account, ids), []
         for rule in rules:
             allowed = {None} if within is None else {None, *judging.named_by(rule.query)} - {"junk"}
@@ -102,9 +101,9 @@ def judge(
                 for message, some in judge.matching(rule.query).items()
             }
             found.append({message: some for message, some in copies.items() if some})
-        return judge, found, judge.set_aside(["junk"]) | judge.half_fetched().difference(*found)
+        return judge, found, arrivals.Holds(judge.set_aside(["junk"]), judge.labelled().difference(*found), view.head)
 
-    judge, found, held = judging.when_ripe(engine, ids, match)
+    judge, found, holds = judging.when_ripe(engine, ids, match)
     wishes: dict[Occurrence, list[Change]] = defaultdict(list)
     claimed: set[int] = set()
     for rule, hits in zip(rules, found, strict=True):
@@ -117,7 +116,7 @@ def judge(
     matched = {rule.name: list(hits) for rule, hits in zip(rules, found, strict=True)}
     why = {rule.name: intent(rule).refusal for rule in rules if matched[rule.name]}
     refused = [f"the rule `{name}` does nothing, because {reason}" for name, reason in why.items() if reason]
-    return Judged(sorted(wishes.items()), matched, held, refused, judge.view.head)
+    return Judged(sorted(wishes.items()), matched, holds, refused)
 
 
 def apply_to_arrivals(engine: Engine, account: str, classify: Callable[[], object]) -> list[str]:
@@ -138,9 +137,7 @@ def apply_to_arrivals(engine: Engine, account: str, classify: Callable[[], objec
         judged = judge(engine, account, rules, ids, intent)
         with engine.store.write() as db:
             mutations.record(db, account, judged.wishes)
-            if judged.held:
-                arrivals.hold_from(db, RULES, account, judged.head)
-            arrivals.judged(db, RULES, account, ids, judged.held)
+            arrivals.judged(db, RULES, account, ids, judged.holds)
         refused.update(judged.refusals)
     return sorted(refused)
 

@@ -5,9 +5,10 @@ Promise: mail joins the queues in the transaction that stores it, so no arrival 
 
 import time
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from postkeep.config.actions import RULES
-from postkeep.store import state
+from postkeep.store import checkpoints, state
 from postkeep.store.database import Session
 
 _ADD = "INSERT INTO arrivals VALUES (?, ?, ?, 0, ?) ON CONFLICT DO NOTHING"
@@ -72,10 +73,22 @@ def count_waiting(db: Session, follower: str, before: float) -> tuple[int, int]:
     return count, late
 
 
-def judged(db: Session, follower: str, account: str, messages: list[int], held: Iterable[int]) -> None:
+class Holds(NamedTuple):
+    """Messages that are to be judged again if their folders or verdicts change."""
+
+    lasting: set[int]
+    brief: set[int]  # only until the account has been fetched once more
+    head: int  # of the change log, when they were judged
+
+
+def judged(db: Session, follower: str, account: str, messages: list[int], holds: Holds) -> None:
+    held = holds.lasting | holds.brief
+    if held and (not _any_held(db, follower, account) or position(db, follower, account, "held") > holds.head):
+        set_position(db, follower, account, "held", "", holds.head)
     where = "WHERE follower = ? AND account = ? AND message IN ?"
-    db.run(f"UPDATE arrivals SET held = 1 {where}", follower, account, list(held))
-    db.run(f"DELETE FROM arrivals {where}", follower, account, list(set(messages) - set(held)))
+    db.run(f"UPDATE arrivals SET held = 2 {where}", follower, account, list(holds.brief))
+    db.run(f"UPDATE arrivals SET held = 1 {where}", follower, account, list(holds.lasting))
+    db.run(f"DELETE FROM arrivals {where}", follower, account, list(set(messages) - held))
 
 
 def any_for(db: Session, follower: str, account: str) -> bool:
@@ -100,25 +113,22 @@ def set_position(db: Session, follower: str, account: str, purpose: str, terms: 
     )
 
 
-def any_held(db: Session, follower: str, account: str) -> bool:
-    sql = "SELECT 1 FROM arrivals WHERE follower = ? AND account = ? AND held = 1 LIMIT 1"
+def _any_held(db: Session, follower: str, account: str) -> bool:
+    sql = "SELECT 1 FROM arrivals WHERE follower = ? AND account = ? AND held > 0 LIMIT 1"
     return bool(db.value(sql, follower, account))
 
 
-def hold_from(db: Session, follower: str, account: str, head: int) -> None:
-    """Call this before holding mail that was judged at `head`, so that any later change to it is seen."""
-    if not any_held(db, follower, account) or position(db, follower, account, "held") > head:
-        set_position(db, follower, account, "held", "", head)
-
-
 def may_release(db: Session, follower: str, account: str) -> bool:
-    return position(db, follower, account, "held") < state.get(db).head and any_held(db, follower, account)
+    return position(db, follower, account, "held") < state.get(db).head and _any_held(db, follower, account)
 
 
 def release(db: Session, follower: str, account: str) -> None:
     """Queue again the held mail whose folders or verdicts have changed."""
+    fetched = checkpoints.account(db, account).synced_at or 0
+    sql = "DELETE FROM arrivals WHERE follower = ? AND account = ? AND held = 2 AND noted_at < ?"
+    db.run(sql, follower, account, fetched)
     db.run(
-        "UPDATE arrivals SET held = 0, noted_at = ? WHERE follower = ? AND account = ? AND held = 1 "
+        "UPDATE arrivals SET held = 0, noted_at = ? WHERE follower = ? AND account = ? AND held + 0 > 0 "
         "AND message IN (SELECT message FROM changes WHERE seq > ? AND kind = 'placed')",
         *(int(time.time()), follower, account, position(db, follower, account, "held")),
     )

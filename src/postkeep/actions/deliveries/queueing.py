@@ -40,16 +40,17 @@ def take_arrivals(engine: Engine, delivery: Delivery, account: str, classify: Ca
     items.check(delivery)
     classify()
 
-    def propose(view: View) -> tuple[list[Item], set[int], int]:
+    def propose(view: View) -> tuple[list[Item], arrivals.Holds]:
         judge = judging.Judge(view, account, ids)
         proposed = items.propose(judge, delivery, account)
         # Junk and trash may yet come back, and a rule's move may yet bring a message to where the query looks.
         asked = mutations.of_messages(view.db, account, ids)
         moving = {message for message, some in asked.items() if any(each.state in mutations.OPEN for each in some)}
         held = judge.set_aside(["junk", "trash"]) | {item.message for item in proposed if item.state == "held"}
-        return proposed, held | ((moving | judge.half_fetched()) - {item.message for item in proposed}), view.head
+        matched = {item.message for item in proposed}
+        return proposed, arrivals.Holds(held | (moving - matched), judge.labelled() - matched, view.head)
 
-    proposed, held, head = judging.when_ripe(engine, ids, propose)
+    proposed, holds = judging.when_ripe(engine, ids, propose)
     with engine.store.write() as db:
         still = {item.key for item in proposed}
         before = deliveries.of_messages(db, delivery.name, ids)
@@ -58,9 +59,7 @@ def take_arrivals(engine: Engine, delivery: Delivery, account: str, classify: Ca
             [each.key for each in before if (each.state, each.account) == ("held", account) and each.key not in still],
         )
         deliveries.put(db, (item for item, news in items.Admission(delivery).decide(db, proposed) if news))
-        if held:
-            arrivals.hold_from(db, delivery.follower, account, head)
-        arrivals.judged(db, delivery.follower, account, ids, held)
+        arrivals.judged(db, delivery.follower, account, ids, holds)
     return True
 
 

@@ -48,12 +48,12 @@ CREATE TABLE arrivals (
     follower TEXT NOT NULL,
     account TEXT NOT NULL,
     message INTEGER NOT NULL,
-    held INTEGER NOT NULL,        -- it is junk or trash, and is judged again when that may have changed
+    held INTEGER NOT NULL,        -- it is judged again when it changes: 1 at any time, 2 until the next whole fetch
     noted_at INTEGER NOT NULL,
     PRIMARY KEY (follower, account, message)
 );
 CREATE INDEX arrivals_by_message ON arrivals (message);
-CREATE INDEX arrivals_new ON arrivals (follower, account, message) WHERE held = 0;
+CREATE INDEX arrivals_by_hold ON arrivals (follower, account, held, message);
 
 -- The deliveries that this store has met.
 CREATE TABLE followers (name TEXT PRIMARY KEY, active INTEGER NOT NULL, secret TEXT);
