@@ -1,7 +1,6 @@
 """`postkeep demo`: a made-up mailbox in a home of its own, and a short tour of it."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +27,7 @@ def demo(
     from postkeep.cli.reading import render_message
     from postkeep.cli.searching import render_hits
     from postkeep.config.file import find_home
+    from postkeep.mcp.clients import program, setup
 
     with Postkeep(home or f"{find_home()}-demo") as keep:
         if not keep.count("account:demo")["count"]:
@@ -47,12 +47,10 @@ def demo(
         secret = keep.search("deploy staging")["hits"][0]["id"]
         _step("Secrets are redacted before anything is indexed or served", f"show {secret}")
         render_message(keep.show(secret))
-        program = Path(sys.argv[0]).absolute()
-        server = {"command": str(program), "args": ["mcp"], "env": {"POSTKEEP_HOME": str(keep.home)}}
         _step("Connect an MCP client with this in its configuration")
-        emit({"mcpServers": {"postkeep": server}}, True, say)
+        say(setup("generic", keep.home, sync=False).text)
         _step("Or read it in your browser")
-        say(f"POSTKEEP_HOME={shlex.quote(str(keep.home))} {shlex.quote(str(program))} serve")
+        say(f"POSTKEEP_HOME={shlex.quote(str(keep.home))} {shlex.join(program())} serve")
 
 
 def _step(title: str, command: str = "") -> None:

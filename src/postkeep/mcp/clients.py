@@ -36,7 +36,7 @@ def setup(client: str, home: Path, *, sync: bool = True) -> Setup:
     client = _OTHER_NAMES.get(client.lower(), client.lower())
     if client not in _PLACES:
         raise UsageError(f"That client is not known.{nearest(client, _PLACES)} The clients are {', '.join(_PLACES)}.")
-    command, *arguments = _program() + (["mcp", "--sync"] if sync else ["mcp"])
+    command, *arguments = program() + (["mcp", "--sync"] if sync else ["mcp"])
     entry = {"command": command, "args": arguments, "env": {"POSTKEEP_HOME": str(home)}}
     settings: dict[str, object] = {
         _TABLES.get(client, "mcpServers"): {"postkeep": {"type": "stdio", **entry} if client == "vscode" else entry}
@@ -53,7 +53,7 @@ def setup(client: str, home: Path, *, sync: bool = True) -> Setup:
     return Setup(settings, text, _PLACES[client])
 
 
-def _program() -> list[str]:
+def program() -> list[str]:
     # Links are not followed: a virtual environment's Python is a link to one that lacks Postkeep.
     python = Path(sys.executable).absolute()
     script = python.with_name("postkeep.exe" if os.name == "nt" else "postkeep")
