@@ -224,6 +224,15 @@ def test_a_long_word_goes_where_the_sentence_leaves_room_only_for_a_password(wor
     check(wording, "maplegarden", "password")
 
 
+@pytest.mark.parametrize("line", ["Regards", "Port: 22", "12 people know it", "2025-03-03", "谢谢", "713-555-0142"])
+def test_the_line_after_a_password_is_not_taken_for_its_rest(line):
+    assert redactor.text(f"Password: hunter22\n{line}") == f"Password: [redacted:password]\n{line}"
+
+
+def test_a_password_that_was_broken_across_lines_goes_whole():
+    assert redactor.text("> Password: Xq7#k\n> P2$vL9\n> Bye") == "> Password: [redacted:password]\n> Bye"
+
+
 def test_a_password_of_several_words_goes_whole():
     check("App password: {}", "qkzv wmtr hbnd xplc", "password")
     assert redactor.text("The passphrase is correct horse battery staple.") == "The passphrase is [redacted:password]."

@@ -154,6 +154,7 @@ MAIL = {
     "mandrill": rf"\bmd-{A}{{22}}",
     "brevo": f"x(?:key|smtp)sib-{U}{{64,}}",
     "resend": rf"\bre_{A}{{8}}_{A}{{24}}",
+    "postkeep": f"pkt_{A}{{40}}",
     "mailersend": rf"\bmlsn\.{H}{{64}}",
     "klaviyo": rf"\bpk_{H}{{34}}",
     "fastmail": r"\bfm[ua]1-[0-9a-f-]{40,}",

@@ -6,10 +6,11 @@ import sys
 from postkeep.redact.view import BREAK, local
 
 _WORD = r"(?:[^\W\d_A-Z]{1,19}|[A-ZÀ-ÞĄ-Ż][^\W\d_A-Z]{0,19}|[A-Z]{1,12})"
-# How a line of its own begins: words, a label, a list mark, a date, a rule, a link or an address.
+# How a line of its own begins: words, a label, a list mark, a count, a date, a rule, a link or another script.
 FRESH_LINE = rf"""(?x:
     [("'*_\[<]{{0,2}} {_WORD} (?:[-_'’./]{_WORD}){{0,5}} [.,;:!?)"'*_\]>]{{0,3}} (?!\S)
   | [A-Za-z][A-Za-z_.-]{{1,40}} \d? [ ]? (?: :\s | =[^\s=] | =[ ]\S )
+  | [^\x00-\u024f] | \d{{1,3}} [ ] [^\W\d]{{2}}
   | </?[A-Za-z]{{1,6}}[ >] | \+?\(?\d{{1,3}}[-.) ]+\d{{3}}[-. ]\d{{3}}
   | \d{{1,2}} [.)] [ \t]+ \S | \d{{1,4}} [-./:] \d\d [-./:\s]
   | [^\w\s]{{1,80}} [ ] \S | [-_=*~]{{2}} [-_=*~\s] | \W{{0,2}} (?:https?://|www\.|mailto:)
