@@ -20,7 +20,6 @@ def serve(
     """Keep syncing, and serve the web page, REST and MCP."""
     from postkeep.config.agents import parse_listen
     from postkeep.errors import UsageError
-    from postkeep.web import running, signing_in
 
     def announce(url: str, sign_in: str) -> None:
         def render(_: object) -> None:
@@ -35,6 +34,8 @@ def serve(
             host, port = parse_listen(listen or keep.config.serve.listen)
         except ValueError as error:
             raise UsageError(f"In --listen: {error}.") from None
+        from postkeep.web import running, signing_in
+
         if link:
             url = running.base_url(host, port)
             return announce(url, signing_in.link(keep, url))

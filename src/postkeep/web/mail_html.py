@@ -33,7 +33,9 @@ _ATTRIBUTES = {"*": set(_LOOKS.split()), "a": {"href"}, "img": {"src", "alt"}}
 _BASE = (
     "html{background:#fff;color:#1c1c1c;color-scheme:only light;font:15px/1.45 system-ui,sans-serif}"
     "body{margin:16px;overflow-wrap:break-word}img{max-width:100%}pre{white-space:pre-wrap}"
-    "img:not([src]){background:#8881;color:#777;font-size:12px}"
+    "img:not([src]){visibility:hidden;position:relative}"  # a quiet box with its description, for the broken picture
+    "img:not([src])::after{content:attr(alt);visibility:visible;position:absolute;inset:0;overflow:hidden;"
+    "background:#8882;color:#666;font:12px/1.5 system-ui,sans-serif;text-align:center;white-space:nowrap}"
     "blockquote{margin-left:0;padding-left:1em;border-left:2px solid #ddd}"
 )
 

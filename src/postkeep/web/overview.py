@@ -15,12 +15,15 @@ _ROWS = 8
 def overview(request: Request, visit: Visiting) -> Response:
     keep = visit.owner
     status = keep.status()
+    if not (status["accounts"] or status["config_error"]):
+        return page(request, "begin.html", section="Overview")
     runs = (keep.spam_status(account["name"]) for account in status["accounts"])
     return page(
         request,
         "overview.html",
         status=status,
-        bars=chart.bars(keep.count(by="month")["groups"]),
+        bars=chart.bars(keep.count(by="month")["groups"]) if status["messages"] else [],
+        coverage=keep.search(limit=1)["coverage"] if keep.config.embedding.background and status["messages"] else 1,
         senders=keep.count(by="sender", limit=_ROWS)["groups"],
         redactions=sorted(keep.redact_report()["categories"].items(), key=lambda pair: -pair[1]),
         runs=[run for run in runs if run["state"] == "outstanding"],

@@ -23,6 +23,7 @@ MessageId = Annotated[str, Path(description="The `id` of a search hit.")]
 DocumentId = Annotated[str, Path(description="The `id` of one of a message's `attachments`.")]
 
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
+_MESSAGE_TYPES = ("application/octet-stream", "message/rfc822")
 
 
 def _gives(media_type: str) -> dict[str, Any]:
@@ -100,7 +101,7 @@ def raw(visit: Visiting, id: MessageId) -> Response:
     response_model=IngestResult,
     status_code=201,
     responses={200: {"model": IngestResult, "description": "Nothing new was stored."}},
-    openapi_extra={"requestBody": {"required": True, "content": {"message/rfc822": _BINARY}}},
+    openapi_extra={"requestBody": {"required": True, "content": dict.fromkeys(_MESSAGE_TYPES, _BINARY)}},
 )
 async def ingest(request: Request, visit: Visiting, account: str = "", folder: str = "INBOX") -> Response:
     """Store the body as one newly arrived message, by default in the account `local`. Needs the `ingest` grant."""

@@ -33,7 +33,8 @@ class Form(BaseModel):
 
     def link(self, **changes: object) -> str:
         """This search with some changes, from its first page."""
-        return url("/", **self.model_dump(exclude_defaults=True, exclude={"offset"}) | changes)
+        given = self.model_dump(exclude_defaults=True, exclude={"offset"})
+        return url("/", **given | {"attachments": int(self.attachments)} | changes)
 
     def query(self, *, completing: bool = False) -> str:
         operators = {"account": self.account, "folder": self.folder, "after": self.after, "before": self.before}
@@ -45,16 +46,25 @@ class Form(BaseModel):
 @router.get("/")
 def search(request: Request, visit: Visiting, form: Annotated[Form, Query()]) -> Response:
     caller = visit.caller
+    mail = caller.mailboxes(counted=False)
+    if not (mail["messages"] or mail["waiting"]):
+        return page(request, "begin.html", section="Search")
     try:
         found, status = _find(caller, form), 200
         visit.record("search", (hit["id"] for hit in found["result"]["hits"]))
     except UsageError as error:
         found, status = {"error": str(error)}, 400
-    mail = caller.mailboxes(counted=False)
     folders = sorted({folder["name"] for account in mail["accounts"] for folder in account["folders"]}, key=str.lower)
     response = page(request, "search.html", status, form=form, mail=mail, folders=folders, page_size=_PAGE, **found)
     response.headers["HX-Replace-Url"] = form.link()
     return response
+
+
+@router.get("/begun")
+def begun(visit: Visiting) -> Response:
+    """Has the page of an empty store load itself again once there is mail."""
+    has_mail = visit.caller.mailboxes(counted=False)["messages"]
+    return Response(status_code=204, headers={"HX-Refresh": "true"} if has_mail else None)
 
 
 def _find(caller: Caller, form: Form) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from postkeep.spam.results import Explanation
 from postkeep.web.rendering import page, url
 from postkeep.web.visit import Visiting
 
@@ -26,7 +27,7 @@ def review(
     keep = visit.owner
     accounts = [each["name"] for each in keep.mailboxes(counted=False)["accounts"] if each["folders"]]
     if not accounts:
-        return page(request, "spam.html", accounts=[])
+        return page(request, "begin.html", section="Spam")
     account = account or accounts[0]
     listed = keep.spam_list(account=account, verdict=verdict, limit=_PAGE, offset=offset)
     values = {"account": account, "verdict": verdict, "offset": offset, "page_size": _PAGE}
@@ -60,6 +61,14 @@ def cancel(visit: Visiting, account: Account) -> Response:
 def mark(request: Request, visit: Visiting, id: str, spam: Annotated[bool, Form()], account: Account = "") -> Response:
     marked = visit.owner.spam_mark(id, spam=spam, account=account or None)
     if "hx-request" in request.headers:
-        own = next((each for each in marked["accounts"] if each["account"] == account), marked)
-        return page(request, "spam_row.html", item={**marked, **own}, corrected=True)
+        return page(request, "spam_row.html", item=_in_account(marked, account), corrected=True)
     return RedirectResponse(url("/spam", account=account) if account else f"/messages/{marked['id']}", 303)
+
+
+@router.get("/why/{id}")
+def why(request: Request, visit: Visiting, id: str, account: str = "") -> Response:
+    return page(request, "spam_row.html", item=_in_account(visit.owner.spam_explain(id), account), explained=True)
+
+
+def _in_account(explanation: Explanation, account: str) -> dict[str, object]:
+    return {**explanation, **next((each for each in explanation["accounts"] if each["account"] == account), {})}

@@ -1,0 +1,116 @@
+"""The installed command, with the SDK's own client."""
+
+import json
+import sqlite3
+import subprocess
+import tomllib
+from contextlib import closing
+
+import pytest
+import zstandard
+from mcp import StdioServerParameters
+from support.agent import connect, in_process, on_stdio
+from support.command import indexed, traces
+from support.files import pdf, zip_of
+from support.mail import github_token, message
+from support.programs import wait_until
+
+
+def test_a_planted_token_appears_in_no_output_index_or_derived_row(add, home, keep):
+    token = github_token()
+    files = [(f"{token}.pdf", pdf(f"Key {token}")), ("all.zip", zip_of({f"{token}.txt": f"Key {token}".encode()}))]
+    add(
+        message(
+            f"The deploy key is {token}\n\nOn Mon, 3 Mar 2025, Ann <ann@shop.example> wrote:\n> It was {token}\n",
+            subject=f"Re: deploy {token}",
+            sender=f"Kim {token} <kim@shop.example>",
+            cc=f"{token} <ann@shop.example>",
+            attachments=files,
+        )
+    )
+    with on_stdio(home) as agent:
+        [hit] = agent("search_mail", query="deploy")["hits"]
+        read = agent("read_mail", id=hit["id"])
+        assert "The deploy key is [redacted:token]" in read["text"]
+        assert "> It was [redacted:token]" in agent("read_thread", id=hit["id"])["messages"][0]["text"]
+        texts = [agent("read_attachment", id=each["id"])["text"] for each in read["attachments"]]
+        assert sum("Key [redacted:token]" in text for text in texts) == 2
+        assert len(agent("find_people", query="shop")["people"]) == 2
+        agent("list_accounts")
+        agent("count_mail", by="sender")
+        for guess in (token, f"{token[:10]}*", f"from:{token[4:]}"):
+            assert agent("count_mail", query=guess)["count"] == agent("find_people", query=guess)["total"] == 0
+    assert token[4:].lower() not in "".join(agent.heard).lower()
+    assert traces(home / "index", token[4:]) == [] and not indexed(home, token[4:].lower())
+    with closing(sqlite3.connect(home / "postkeep.db")) as db:
+        derived = db.execute("SELECT data FROM extractions UNION ALL SELECT pages FROM documents").fetchall()
+        rows = b"".join(zstandard.decompress(blob) for (blob,) in derived).decode("latin-1")
+        rows += str([db.execute(f"SELECT * FROM {table}").fetchall() for table in ("members", "audit")])
+    assert "deploy key" in rows and token[4:] not in rows
+    entries = keep.audit(message=hit["id"])["entries"][::-1]
+    assert [(each["caller"], each["action"]) for each in entries[:3]] == [
+        ("stdio", action) for action in ("search_mail", "read_mail", "read_thread")
+    ]
+
+
+def test_a_read_does_not_wait_for_the_write_lock_and_its_entry_is_stored_by_the_end(add, keep, home):
+    add(message())
+    with in_process(keep) as agent:
+        importer = sqlite3.connect(home / "postkeep.db", isolation_level=None)
+        importer.execute("BEGIN IMMEDIATE")
+        id = agent("search_mail")["hits"][0]["id"]
+        agent("read_mail", id=id)
+        assert keep.audit()["entries"] == []
+        importer.close()
+    assert [(each["action"], each["messages"]) for each in keep.audit()["entries"]] == [
+        ("read_mail", [id]),
+        ("search_mail", [id]),
+    ]
+
+
+def test_an_old_client_is_served_a_bad_line_is_survived_and_sigterm_keeps_the_audit(add, cli):
+    add(message("Grüße"))
+    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
+    with cli.start("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+
+        def ask(method, params, before=b""):
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            server.stdin.write(before + json.dumps(request).encode() + b"\n")
+            server.stdin.flush()
+            return next(answer["result"] for answer in map(json.loads, server.stdout) if answer.get("id") == 1)
+
+        assert "untrusted" in ask("initialize", hello)["instructions"]
+        before = b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n\xff not JSON\n'
+        for _ in range(2):
+            answer = ask("tools/call", {"name": "search_mail", "arguments": {"query": "grüße"}}, before)
+        [hit] = json.loads(answer["content"][0]["text"])["hits"]
+        server.terminate()
+        assert server.wait(30) == 0 and b"Traceback" not in server.stderr.read()
+    assert [each["messages"] for each in cli.json("audit", "--caller", "stdio")["entries"]] == [[hit["id"]]] * 2
+    assert f"stdio  search_mail  {hit['id']}  A note" in cli("audit", "--since", "1h").stdout.decode()
+
+
+def test_the_printed_set_up_starts_a_server_that_syncs_without_the_shell(cli, mailbox, configure):
+    configure("[embedding]\nbackground = false\n")
+    mailbox.add(message("Fresh from the server"))
+    cli("account", "add", "home", *mailbox.arguments())
+    entry = json.loads(cli("mcp", "config", "claude-desktop").stdout)["mcpServers"]["postkeep"]
+    with connect(StdioServerParameters(**entry | {"env": entry["env"] | {"PATH": ""}}, cwd="/")) as agent:
+        wait_until(
+            lambda: (found := agent("search_mail", query="fresh"))["hits"] and found["freshness"][0]["synced_at"]
+        )
+
+
+def test_each_client_gets_its_own_form_with_the_home_spelled_out(cli, home):
+    entry = tomllib.loads(cli("mcp", "config", "codex").stdout.decode())["mcp_servers"]["postkeep"]
+    assert entry["env"] == {"POSTKEEP_HOME": str(home)} and entry["args"] == ["mcp", "--sync"]
+    assert cli.json("mcp", "config", "vscode", "--no-sync")["servers"]["postkeep"]["args"] == ["mcp"]
+    assert cli("mcp", "config", "claude-code").stdout.startswith(b"claude mcp add postkeep")
+    assert "Did you mean `cursor`?" in cli("mcp", "config", "curser", code=2).stderr
+
+
+@pytest.mark.parametrize("tool", ["search_mail", "list_accounts", "find_people"])
+def test_reading_an_empty_home_works_and_does_not_create_it(keep, home, tool):
+    with in_process(keep) as agent:
+        assert agent(tool)["next_offset"] is None
+    assert not home.exists()

@@ -1,0 +1,67 @@
+"""Making, listing and ending tokens."""
+
+import pytest
+from support.command import traces
+from support.mail import message
+from support.postgresql import on_both_databases
+from support.programs import wait_until
+
+from postkeep import PostkeepError, Scope
+
+
+def test_a_token_is_shown_once_and_stored_only_as_a_hash(cli, add, home, keep):
+    add(message(), folder="Tax")
+    made = cli.json("token", "create", "bot", "--grant", "ingest", "--account", "local", "--hide-folder", "Tax")
+    assert keep.token_scope(made["token"]) == Scope("bot", ("ingest",), ("local",), ("Tax",))
+    listed = cli("token", "list").stdout.decode()
+    assert "read, ingest" in listed and made["token"] not in listed and traces(home, made["token"]) == []
+    cli("token", "revoke", "bot")
+    assert keep.token_scope(made["token"]) is None
+    assert "No token" in cli("token", "revoke", "bot", code=1).stderr
+
+
+@on_both_databases
+def test_a_token_expires_and_its_use_is_recorded(keep):
+    token = keep.token_create("brief", expires="1s")["token"]
+    lasting = keep.token_create("lasting", expires="90d")["token"]
+    with keep.auditing() as trail:
+        trail.mark_used("lasting")
+        trail.record("lasting", "read_mail", ["a" * 20])
+        trail.record("other", "read_mail", ["b" * 20])
+    wait_until(lambda: keep.token_scope(token) is None)
+    assert keep.token_scope(lasting).caller == "lasting"
+    listed = keep.token_list()["tokens"]
+    assert [(each["expired"], bool(each["last_used"])) for each in listed] == [(True, False), (False, True)]
+    assert keep.audit(caller="lasting") == keep.audit(message="A" * 20) != keep.audit(limit=1)
+
+
+@on_both_databases
+def test_a_sign_in_code_works_once_and_is_neither_a_token_nor_a_session(keep):
+    code = keep.sign_in_code()
+    assert keep.token_scope(code) is None and not keep.is_signed_in(code)
+    session = keep.sign_in(code)
+    assert keep.is_signed_in(session) and keep.sign_in(code) is None and keep.sign_in(session) is None
+    keep.sign_out(session)
+    assert not keep.is_signed_in(session)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "mend"),
+    [
+        ("taken", {}, "revoke that one first"),
+        ("Owner", {}, "other than `owner`"),
+        ("a\nb", {}, "letters"),
+        ("bot", {"grants": ["admin"]}, "the grants are set_flags"),
+        ("bot", {"expires": "3m"}, "such as 90d"),
+    ],
+)
+def test_a_wrong_request_for_a_token_says_how_to_mend_it(keep, name, options, mend):
+    keep.token_create("taken")
+    with pytest.raises(PostkeepError, match=mend):
+        keep.token_create(name, **options)
+
+
+def test_a_scope_that_names_what_is_not_there_is_warned_of(keep, add):
+    add(message(), folder="Private")
+    first, second = keep.token_create("bot", accounts=["locl"], hidden_folders=["Privat"])["warnings"]
+    assert "Did you mean `local`?" in first and "Did you mean `Private`?" in second

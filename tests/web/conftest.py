@@ -1,0 +1,88 @@
+"""One server for all of these tests, on a small mailbox."""
+
+import base64
+
+import pytest
+from support.files import pdf
+from support.mail import github_token, message
+from support.serving import Serving
+
+from postkeep import Postkeep
+
+MARKUP = "<img src=x onerror=window.attacked=1><script>window.attacked=1</script>"
+PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
+
+
+def mailbox():
+    invoice = [("invoice.pdf", pdf(f"Amount due for walnut planks, key {github_token(1)}"))]
+    asked = "Has the shipment of walnut planks left Rotterdam?"
+    yield "INBOX", message(asked, subject="Planks", message_id="<1@x>", date="Mon, 06 Jan 2025 10:00:00 +0000")
+    yield (
+        "INBOX",
+        message(
+            f"The Marigold sails today. Track it with {github_token()}\n\nOn Mon, 6 Jan 2025, Kim wrote:\n> {asked}\n",
+            subject="Re: Planks",
+            sender="Ann Berg <ann@harbour.example>",
+            in_reply_to="<1@x>",
+            attachments=invoice,
+        ),
+    )
+    yield (
+        "Private",
+        message("The diagnosis is good.", subject="Results", attachments=[("scan.txt", b"Scan", "text/plain")]),
+    )
+    yield (
+        "INBOX",
+        message(
+            f"Markup {MARKUP}",
+            subject=f"Markup {MARKUP}",
+            sender=f'"{MARKUP}" <odd@shop.example>',
+            attachments=[(f'"{MARKUP}\u202e.html', MARKUP.encode(), "text/html")],
+        ),
+    )
+    yield "INBOX", message("The parish newsletter", subject="Jumble sale", x_spam_flag="YES")
+
+
+def newsletter(outside):
+    """Every way that mail has to make a browser load something, aimed at `outside`."""
+    html = f"""<html><head><base href="{outside}/"><link rel="stylesheet" href="{outside}/sheet">
+    <link rel="preconnect" href="{outside}"><meta http-equiv="refresh" content="0;url={outside}/refresh">
+    <style>@import "{outside}/import"; @font-face {{font-family: f; src: url({outside}/font)}}
+    h1 {{color: rgb(200, 0, 0); font-family: f; background: \\75rl({outside}/escaped)}}
+    p {{background: image-set("{outside}/set" 1x)}}</style></head>
+    <body background="{outside}/body" onload="top.attacked=1"><h1>Spring catalogue</h1>
+    <p style="background-image: URL('{outside}/style')">Everything for the garden.</p>
+    <img id="logo" src="cid:logo@x"><img src="{outside}/pixel" srcset="{outside}/srcset 2x"><img src="/healthz?own">
+    <script>top.attacked=1</script><iframe src="{outside}/frame"></iframe><object data="{outside}/object"></object>
+    <video poster="{outside}/poster"></video><svg><image href="{outside}/svg"/></svg>
+    <form action="{outside}/form"><input type="image" src="{outside}/input"></form>
+    <a id="bad" href="javascript:top.attacked=1">Run</a>
+    <a id="good" href="{outside}/shop" ping="{outside}/ping">Shop</a>"""
+    return (
+        "From: shop@garden.example\nSubject: Spring catalogue\nDate: Mon, 03 Mar 2025 10:00:00 +0100\n"
+        'Content-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html\n\n'
+        f"{html}\n--b\nContent-Type: image/gif\nContent-ID: <logo@x>\nContent-Transfer-Encoding: base64\n\n"
+        f"{base64.b64encode(PIXEL).decode()}\n--b--\n"
+    ).encode()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    root = tmp_path_factory.mktemp("served")
+    for number, (folder, raw) in enumerate(mailbox()):
+        (root / "mail" / folder).mkdir(parents=True, exist_ok=True)
+        (root / "mail" / folder / f"{number}.eml").write_bytes(raw)
+    (root / "home").mkdir()
+    (root / "home" / "config.toml").write_text('[embedding]\nbackground = false\n[serve]\nhosts = ["mail.example"]\n')
+    with Postkeep(root / "home") as keep:
+        keep.import_(root / "mail")
+        with Serving(root / "home") as serving:
+            serving.keep, serving.markup, serving.newsletter = keep, MARKUP, newsletter
+            serving.id = lambda query: keep.search(f"{query} account:local in:anywhere")["hits"][0]["id"]
+            yield serving
+            assert serving.stop() == 0 and serving.log() == ""
+
+
+@pytest.fixture
+def reader(server):
+    return server.client(server.token)

@@ -1,0 +1,125 @@
+"""The REST API and the metrics."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from support.mail import github_token, message
+from support.programs import wait_until
+
+
+def test_results_are_those_of_the_library_and_hold_no_secret(server, reader):
+    keep, id = server.keep, server.id("marigold")
+    document = keep.show(id)["attachments"][0]["id"]
+    for path, same in {
+        "/api/search?q=planks&limit=1&offset=1&sort=date": keep.search("planks", limit=1, offset=1, sort="date"),
+        "/api/count?q=planks&by=sender": keep.count("planks", by="sender"),
+        "/api/people?q=ann": keep.find_people("ann"),
+        f"/api/messages/{id}": keep.show(id),
+        f"/api/threads/{id}": keep.thread(id),
+        "/api/documents?q=planks": keep.documents_list("planks"),
+        f"/api/documents/{document}": keep.documents_text(document),
+        "/api/changes": keep.changes(),
+        "/api/status": keep.mailboxes(),
+    }.items():
+        answer = reader.get(path)
+        assert answer.json() == json.loads(json.dumps(same)) and "ghp_" not in answer.text
+    assert reader.get(f"/api/messages/{id}/similar").json()["hits"][0]["subject"] == "Planks"
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "mend"),
+    [
+        ("/api/search?q=form:kim", 400, "Did you mean `from`?"),
+        ("/api/search?limit=many", 400, "`limit`"),
+        ("/api/messages/nothing", 404, "search hit"),
+        ("/api/nothing", 404, "nothing at this address"),
+        ("/api/messages", 405, "Not Allowed"),
+    ],
+)
+def test_errors_are_problem_details(reader, path, status, mend):
+    answer = reader.get(path)
+    assert answer.headers["Content-Type"] == "application/problem+json"
+    assert answer.status_code == answer.json()["status"] == status and mend in answer.json()["detail"]
+
+
+def test_a_hidden_id_gets_404_everywhere_and_a_scope_that_cannot_hide_gets_403(server):
+    client = server.client(server.new_token(grants=["originals"], hidden_folders=["Private"]))
+    id = server.id("diagnosis")
+    document = server.keep.show(id)["attachments"][0]["id"]
+    paths = [f"/api/messages/{id}{tail}" for tail in ("", "?original=1", "/raw", "/similar")]
+    paths += [f"/api/threads/{id}", f"/messages/{id}", f"/messages/{id}/html", f"/documents/{document}"]
+    paths += [f"/api/documents/{document}", f"/api/documents/{document}/content"]
+    assert {client.get(path).status_code for path in paths} == {404}
+    for path in ("/api/search", "/api/documents", "/api/changes", "/api/status", "/api/count?by=folder"):
+        assert not re.search(f"{id}|{document}|Private", client.get(path).text)
+    assert f"postkeep_messages {server.keep.status()['messages'] - 1}\n" in client.get("/metrics").text
+    assert server.client(server.new_token(hidden_folders=["Privat"])).get("/api/search").status_code == 403
+
+
+def test_originals_need_the_owner_or_the_grant(server, reader):
+    id = server.id("marigold")
+    document = server.keep.show(id)["attachments"][0]["id"]
+    trusted, owner = server.client(server.new_token("archiver", grants=["originals"])), server.owner()
+    for path, secret in {
+        f"/api/messages/{id}?original=true": github_token(),
+        f"/messages/{id}?original=1": github_token(),
+        f"/api/documents/{document}/content": "%PDF",
+    }.items():
+        assert (
+            reader.get(path).status_code == 403 and secret in trusted.get(path).text and secret in owner.get(path).text
+        )
+    assert reader.get(f"/api/messages/{id}/raw").status_code == reader.get(f"/messages/{id}/html").status_code == 403
+    assert trusted.get(f"/api/messages/{id}/raw").content == server.keep.raw(id)
+    wait_until(lambda: len(server.keep.audit(caller="archiver", message=id)["entries"]) == 4)
+
+
+def test_an_attachment_is_only_ever_downloaded_and_its_name_stays_text(server):
+    document = server.keep.show(server.id("markup"))["attachments"][0]["id"]
+    headers = server.owner().get(f"/api/documents/{document}/content").headers
+    assert headers["Content-Type"] == "application/octet-stream" and headers["X-Content-Type-Options"] == "nosniff"
+    assert re.fullmatch(
+        r"attachment; filename=\"[\w. -]+\"; filename\*=UTF-8''[\w%.-]+", headers["Content-Disposition"]
+    )
+
+
+def test_a_message_is_ingested_by_grant_once_and_is_searchable_at_once(server, reader):
+    raw = message("Posted by a scanner", attachments=[("scan.bin", bytes(5 << 20))])
+    assert reader.post("/api/messages", content=raw).status_code == 403
+    client = server.client(server.new_token(grants=["ingest"], accounts=["scans"]))
+    assert client.post("/api/messages?account=local", content=raw).status_code == 403
+    first, second = (client.post("/api/messages", content=raw) for _ in range(2))
+    assert (first.status_code, second.status_code, second.json()["duplicate"]) == (201, 200, 1)
+    assert reader.get("/api/search?q=scanner account:scans").json()["hits"][0]["id"] == first.json()["id"]
+    assert server.keep.raw(first.json()["id"]) == raw
+
+
+def test_metrics_are_prometheus_text_without_mail(reader):
+    reader.get("/api/search?q=marigold")
+    text = reader.get("/metrics").text
+    sample = r'postkeep_\w+(\{(\w+="[^"]*",?)+\})? [\d.e+-]+'
+    assert all(re.fullmatch(f"# (HELP|TYPE) postkeep_.*|{sample}", line) for line in text.splitlines())
+    assert 'postkeep_http_requests_total{surface="api",status="200"}' in text
+    assert not re.search("marigold|planks|private|example", text, re.IGNORECASE)
+
+
+def test_schemathesis_finds_no_server_error_and_no_answer_that_the_description_lacks(server, tmp_path):
+    token = server.new_token("fuzzer", grants=["originals", "ingest"], accounts=["local"])
+    id = server.id("marigold")
+    document = server.keep.show(id)["attachments"][0]["id"]
+    known = {"^/api/(messages|threads)/": id, "^/api/documents/": document}
+    # Made-up ids only ever reach the 404, so these routes are given real ones.
+    (tmp_path / "schemathesis.toml").write_text(
+        "".join(
+            f'[[operations]]\ninclude-path-regex = "{paths}"\nparameters = {{ id = "{real}" }}\n'
+            for paths, real in known.items()
+        )
+    )
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
+    command += ["-H", f"Authorization: Bearer {token}", "--seed", "1", "-n", "15", "--phases", "fuzzing"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0 and "generated" in done.stdout, done.stdout + done.stderr
+    wait_until(lambda: {"raw", "thread"} <= {each["action"] for each in server.keep.audit(caller="fuzzer")["entries"]})
