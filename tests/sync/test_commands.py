@@ -8,9 +8,35 @@ from keyring.backend import KeyringBackend
 from keyring.backends.fail import Keyring as NoKeyring
 from support.command import traces
 from support.dovecot import PASSWORD
+from support.programs import free_port
 from support.syncing import error_of, note, subjects, synced
 
 from postkeep.errors import SourceError, UsageError
+
+
+class MemoryKeyring(KeyringBackend):
+    priority = 0
+    viable = False  # never chosen by itself
+
+    def __init__(self):
+        super().__init__()
+        self.saved = {}
+
+    def get_password(self, service, username):
+        return self.saved.get((service, username))
+
+    def set_password(self, service, username, password):
+        self.saved[service, username] = password
+
+    def delete_password(self, service, username):
+        self.saved.pop((service, username), None)
+
+
+@pytest.fixture(autouse=True)
+def ring():
+    """No test touches the developer's own keyring."""
+    keyring.set_keyring(MemoryKeyring())
+    return keyring.get_keyring()
 
 
 def test_an_account_is_added_synced_checked_and_removed_and_its_mail_stays(cli, keep, mailbox, home):
@@ -40,6 +66,12 @@ def test_doctor_names_a_folder_pattern_that_matches_nothing(keep, accounts, mail
     accounts(work=mailbox.account(exclude=["Newsleters"]))
     [failed] = (check for check in keep.doctor()["checks"] if not check["ok"])
     assert "Did you mean `Newsletters`?" in failed["detail"]
+
+
+def test_doctor_names_scanners_that_do_not_answer(keep, accounts):
+    nobody = f"127.0.0.1:{free_port()}"
+    accounts({"spam": {"spamd": nobody}, "redaction": {"presidio_url": f"http://{nobody}"}})
+    assert [check["subject"] for check in keep.doctor()["checks"] if not check["ok"]] == ["redaction", "spam"]
 
 
 def test_adding_and_removing_keep_the_owners_comments(keep, configure, home):
@@ -99,30 +131,13 @@ def test_a_name_is_not_taken_twice(keep):
         keep.account_add("work", "imaps://you@mail.example")
 
 
-class MemoryKeyring(KeyringBackend):
-    priority = 0
-
-    def __init__(self):
-        super().__init__()
-        self.saved = {}
-
-    def get_password(self, service, username):
-        return self.saved.get((service, username))
-
-    def set_password(self, service, username, password):
-        self.saved[service, username] = password
-
-    def delete_password(self, service, username):
-        del self.saved[service, username]
-
-
-def test_a_password_goes_into_the_keyring_and_leaves_with_its_account(keep, mailbox, home):
+def test_a_password_goes_into_the_keyring_and_leaves_with_its_account(keep, mailbox, home, ring):
     mailbox.add(note("one"))
     keep.account_add("work", mailbox.url(), ca_file=mailbox.server.ca_file)
     keyring.set_keyring(NoKeyring())
     with pytest.raises(SourceError, match="--password-file"):
         keep.account_login("work", password=PASSWORD)
-    keyring.set_keyring(ring := MemoryKeyring())
+    keyring.set_keyring(ring)
     assert "account login work" in error_of(keep)
     keep.account_login("work", password=PASSWORD + "\n")
     assert synced(keep) == {"stored": 1} and traces(home, PASSWORD) == []

@@ -37,11 +37,10 @@ def test_fifty_kills_and_dropped_connections_end_in_the_store_of_one_clean_run(
             proxy.on_cut = lambda faults=faults: faults.append("dropped")
             keep.sync()
         else:
-            # Not at once: what has been received is then being committed.
             proxy.on_cut = lambda faults=faults: faults.append("killed")
             with cli.start("sync", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
                 wait_until(lambda faults=faults: faults)
-                time.sleep(dice.random() / 50)
+                time.sleep(dice.random() / 50)  # what was received is being committed about now
                 process.kill()
         assert faults
     proxy.cuts = []

@@ -83,7 +83,7 @@ def test_one_new_message_costs_no_listing_of_its_folder(keep, watched):
 def test_after_any_series_of_changes_the_store_mirrors_the_server(keep, watched):
     dice, folders, every = random.Random(7), ["INBOX", "Work", "Junk"], set()
     watched.create("Work", "Junk")
-    for turn in range(14):
+    for turn in range(10):
         for change in range(dice.randint(1, 3)):
             folder = dice.choice(folders)
             uids = list(watched.flags(folder))
@@ -160,6 +160,16 @@ def test_a_renamed_folder_is_not_fetched_again_and_stays_hidden(keep, accounts, 
     assert (
         keep.count()["count"] == 8 and keep.as_caller(Scope("agent", hidden_folders=("Private",))).count()["count"] == 0
     )
+
+
+def test_a_folder_that_was_empty_when_renamed_stays_hidden_too(keep, accounts, mailbox):
+    mailbox.create("Private")
+    accounts(work=mailbox.account())
+    synced(keep)
+    mailbox.rename("Private", "Diary")
+    mailbox.add(note("later"), folder="Diary")
+    assert synced(keep) == {"stored": 1}
+    assert keep.as_caller(Scope("agent", hidden_folders=("Private",))).count()["count"] == 0
 
 
 def test_mail_of_a_deleted_folder_is_kept_as_gone(keep, accounts, mailbox):

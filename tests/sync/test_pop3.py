@@ -38,6 +38,23 @@ def test_mail_stays_on_the_server_and_is_kept_when_another_program_deletes_it(ke
     assert placed(keep) == {"A": ["INBOX (gone)"], "B": ["INBOX"], "C": ["INBOX"]}
 
 
+def test_only_mail_that_came_after_the_first_listing_is_new_even_if_that_sync_broke(keep, accounts, start, tmp_path):
+    def invoice(name):
+        return name, note(name, attachments=[(f"{name}.txt", name.encode())])
+
+    server, inbox = start(ScriptedPop3([invoice("backlog")])), tmp_path / "consume"
+    inbox.mkdir()
+    accounts({"deliveries": [{"name": "all", "query": "", "directory": str(inbox)}]}, work=server.account())
+    server.do_RETR = lambda number: b"not POP3\r\n"
+    assert not keep.sync()["ok"]
+    del server.do_RETR
+    server.mail.append(invoice("second"))
+    synced(keep)
+    server.mail = [invoice("third")]
+    synced(keep)
+    assert sorted(path.read_bytes() for path in inbox.glob("*.txt")) == [b"second", b"third"]
+
+
 def test_deleting_takes_only_what_is_stored(keep, accounts, mailbox):
     mailbox.add(A, note("large", "word " * 250_000), B)
     accounts(work=mailbox.account("pop3s", delete_from_server=True, max_message_mb=1))

@@ -45,6 +45,7 @@ class StoreStatus(TypedDict):
     documents: dict[str, int]  # by status
     waiting_messages: int  # for the backfill
     waiting_documents: int
+    unembedded: int  # messages that search by meaning does not cover yet
     withheld: list[str]
     damaged: list[str]  # as `verify` last found, less what has been fetched again
     config_error: str | None  # why the last edit of the configuration is not in force
@@ -92,6 +93,7 @@ class Status(Facet):
                 "documents": documents.count_by_status(view.db),
                 "waiting_messages": waiting[0],
                 "waiting_documents": waiting[1],
+                "unembedded": view.unembedded,
                 "withheld": list(messages.keys(view.db, extractions.withheld(view.db)).values()),
                 "damaged": damaged,
                 "config_error": engine.config_error,

@@ -65,6 +65,8 @@ def _render_status(result: "StoreStatus") -> None:
             f"{counted(result['waiting_messages'], 'message')} and {counted(result['waiting_documents'], 'document')}"
         )
         say(f"{waiting} wait to be read: run `postkeep reprocess`.")
+    if result["unembedded"]:
+        say(f"Not yet searchable by meaning: {counted(result['unembedded'], 'message')} (`postkeep embed`).")
     if result["withheld"]:
         say("Text withheld, because a scanner keeps failing on it:", *result["withheld"])
     if result["damaged"]:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from postkeep.engine import Engine
 from postkeep.errors import ConfigError, PostkeepError, nearest
 from postkeep.sources.consumer import Endpoint
 from postkeep.sources.endpoints import chosen, covers, open_consumer
+from postkeep.spam.sidecars import Scan, Sidecar
 from postkeep.sync.context import endpoint_of
 
 
@@ -22,8 +24,10 @@ def examine(engine: Engine, accounts: list[str]) -> Iterator[Finding]:
     yield _check("configuration", lambda: _configuration(engine))
     yield _check("store", lambda: _store(engine))
     yield _check("redaction", lambda: _redaction(engine))
+    if engine.config.spam.spamd or engine.config.spam.rspamd_url:
+        yield _check("spam", lambda: _sidecar(engine))
     for name in accounts:
-        yield _check(f"account {name}", lambda: _account(endpoint_of(engine, name)))  # noqa: B023 (called at once)
+        yield _check(f"account {name}", partial(_account, endpoint_of(engine, name)))
 
 
 def _check(subject: str, attempt: Callable[[], str]) -> Finding:
@@ -51,6 +55,13 @@ def _store(engine: Engine) -> str:
 def _redaction(engine: Engine) -> str:
     engine.guard.redactor.text(f"Is the scanner answering? {os.urandom(4).hex()}")
     return "the scanners answer"
+
+
+def _sidecar(engine: Engine) -> str:
+    sidecar = Sidecar(engine.config.spam)
+    if not isinstance(sidecar.scan([b"Subject: A test\n\nIs the scanner answering?\n"])[0], Scan):
+        raise PostkeepError(f"{sidecar.name} gives no verdict: check that it runs at the address in [spam]")
+    return f"{sidecar.name} answers"
 
 
 def _account(endpoint: Endpoint | None) -> str:

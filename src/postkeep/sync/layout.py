@@ -10,6 +10,7 @@ from postkeep.model import Folder
 from postkeep.sources.consumer import RefusedError, is_server_key
 from postkeep.sources.endpoints import chosen
 from postkeep.store import checkpoints, folders, mirroring, occurrences, problems
+from postkeep.store.checkpoints import FolderState
 from postkeep.store.database import Session
 from postkeep.store.folders import StoredFolder
 from postkeep.sync.downloads import Downloads
@@ -28,7 +29,7 @@ def align(downloads: Downloads) -> dict[Folder, int]:
         troubled = mirroring.folders_with_failures(db, account)
     vanished = {stored[name].id: stored[name] for name in synced.keys() - {folder.name for folder in on_server}}
     for folder in wanted:
-        if vanished and folder.name not in stored and (former := _formerly(downloads, folder, vanished)):
+        if vanished and folder.name not in stored and (former := _formerly(downloads, folder, vanished, synced)):
             with store.write() as db:
                 folders.rename(db, former, folder.name)
                 mirroring.move_problems(db, account, former.name, folder.name)
@@ -56,17 +57,25 @@ def _is_current(stored: StoredFolder | None, folder: Folder) -> bool:
     return stored is not None and stored.role == folder.role
 
 
-def _formerly(downloads: Downloads, folder: Folder, vanished: dict[int, StoredFolder]) -> StoredFolder | None:
+def _formerly(
+    downloads: Downloads, folder: Folder, vanished: dict[int, StoredFolder], synced: dict[str, FolderState]
+) -> StoredFolder | None:
     """The vanished folder whose mail this new one holds. RFC 9051 6.3.6 lets UIDVALIDITY change with the name."""
     votes: Counter[int] = Counter()
     with suppress(RefusedError):
         sample = downloads.sample(folder, downloads.consumer.listing(folder, None, None).entries)
         with downloads.store.read() as db:
             placed = occurrences.of_messages(db, [message for message in sample.values() if message])
+            unused = [former for former in vanished.values() if not mirroring.live(db, former.id)]
         for key, message in sample.items():
             for each in placed.get(message or 0, ()):
                 if each.folder in vanished and not each.gone:
                     votes[each.folder] += 2 if each.key == key else 1
+        # One that was empty can be known only by its horizon, which a consumer keeps just while the keys run on.
+        for former in () if votes else unused:
+            horizon = synced[former.name].horizon
+            if downloads.consumer.listing(folder, None, horizon).horizon == horizon:
+                return former
     return vanished[votes.most_common(1)[0][0]] if votes else None
 
 
