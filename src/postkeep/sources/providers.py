@@ -33,7 +33,7 @@ PROVIDERS = (
         "Microsoft",
         "outlook.office365.com",
         "outlook.* hotmail.* live.* msn.com",
-        "Microsoft takes no passwords: register a client, and use --oauth microsoft --client-id ID",
+        "no password works, so register an OAuth client, and give its id as --client-id (client_id in config.toml)",
         oauth="microsoft",
     ),
     Provider(
