@@ -21,7 +21,6 @@ from postkeep.search.ranking import Band, Ranking
 from postkeep.store import messages, vectors
 
 if TYPE_CHECKING:
-    from postkeep.search.clauses import Clause
     from postkeep.search.fusion import Target
 
 MAX_LIMIT = 10_000
@@ -56,12 +55,7 @@ def of_query(view: View, plan: Plan, query: str, mode: results.Mode, sort: resul
 
     if mode == "semantic":
         return Order(mode, partial(fusion.by_meaning, plan, target), target)
-    bands, matcher = ranking.bands_of(plan), plan.matcher
-    closely: Clause = False
-    if bands[0].partial is None:
-        closely = matcher.match_closely(plan.parts, " ".join(node.text for node in plan.question))
-    worth = matcher.worth([node for node in plan.parts if not node.quoted] or plan.sought)
-    return Order("hybrid", partial(fusion.by_both, plan, bands, closely, worth, target), target)
+    return Order("hybrid", partial(fusion.of_plan, plan, target), target)
 
 
 def like(view: View, plan: Plan, message: int) -> Order:

@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from postkeep.search.clauses import Clause
+from postkeep.search.matching import named
 from postkeep.search.nearest import Near, Space
 from postkeep.search.plan import Plan
-from postkeep.search.ranking import Band, Ranked, Ranking, best, finish, within
+from postkeep.search.ranking import Band, Ranked, Ranking, bands_of, best, finish, within
 
 _DEPTH = 50  # messages taken from each list
-_MEANING = 1.6  # the weight of a cosine, beside the share of the words' worth
+_MEANING = 1.8  # the weight of a cosine, beside the share of the words' worth
+_NAMES = 0.85  # meaning counts this much less for a query that is all names
 _TYPICAL_OF = 10
 
 
@@ -36,6 +38,16 @@ def by_meaning(plan: Plan, target: Target, wanted: int) -> Ranking:
         Ranked(message, near[message].similarity, message not in whole, near[message].passage) for message in order
     ]
     return Ranking(ranked, len(near), len(whole))
+
+
+def of_plan(plan: Plan, target: Target, wanted: int) -> Ranking:
+    bands, matcher = bands_of(plan), plan.matcher
+    typed = " ".join(node.text for node in plan.question)
+    closely = bands[0].partial is None and matcher.match_closely(plan.parts, typed)
+    worth = matcher.worth([node for node in plan.parts if not node.quoted] or plan.sought)
+    if names := named(plan.question, plan.parts):
+        worth -= _NAMES * matcher.worth(names)
+    return by_both(plan, bands, closely, worth, target, wanted)
 
 
 def by_both(plan: Plan, bands: list[Band], closely: Clause, worth: float, target: Target, wanted: int) -> Ranking:

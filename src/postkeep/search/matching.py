@@ -15,12 +15,13 @@ from postkeep.search.entries import SCHEMA, WHOLE
 from postkeep.search.query import Words
 from postkeep.search.snapshot import Snapshot
 
-WEIGHTS = {"text": 1.0, "documents": 1.0, "from": 0.6, "subject": 0.1}  # the last two are in `text` as well
+WEIGHTS = {"text": 1.0, "documents": 1.0, "from": 1.0}  # the sender is in `text` as well
+_FOR_KEYWORDS = WEIGHTS | {"subject": 0.5}  # for a question, its standing twice in `text` is enough
 _OTHER_FORM = 0.5  # the worth of "meetings" to someone who typed "meeting"
 _BEST_FORM, _FURTHER_FORMS = 0.85, 0.3  # the same, where only the best form in a message counts in full
-_PAIR = 0.15  # the worth of two words side by side, as they were typed
+_PAIR = 0.1  # the worth of two words side by side, as they were typed
 _PAIRS = 8  # the rarest ones count
-_CODE = 2.0  # an order number in a question says more than its rarity does
+_CODE = 4.0  # an order number says more than its rarity does, and to a model the next one means the same
 _COMPLETIONS = 8  # how many completions of a prefix count towards the score; all of them match
 _SENTENCE = 7  # characters without spaces from which a run is taken for several words
 _IS_CODE = re.compile(r"\d(?:\W?\d){4}|[^\W\d]\W?\d{3}|\w@\w")
@@ -37,10 +38,11 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, snapshot: Snapshot, languages: tuple[str, ...]) -> None:
+    def __init__(self, snapshot: Snapshot, languages: tuple[str, ...], *, question: bool = False) -> None:
         """With no languages, nothing is stemmed."""
         self._snapshot = snapshot
         self._languages = languages
+        self._question = question
 
     def match(self, node: Words) -> Clause:
         return clauses.some(self._compiled(node).ways)
@@ -64,7 +66,7 @@ class Matcher:
                 found += ways
                 continue
             for field, some in forms.items():
-                each = self._word(words.terms(node.text)[0], {field: some}, WEIGHTS, worth, _BEST_FORM)
+                each = self._word(words.terms(node.text)[0], {field: some}, self._weights(node), worth, _BEST_FORM)
                 found += [Query.disjunction_max_query(each, _FURTHER_FORMS)] if len(each) > 1 else each
         pairs = {pair for pair in pairwise(words.terms(typed)) if not any(map(words.is_filler, pair))}
         rarest = sorted(pairs, key=lambda pair: (-self._phrase_worth(pair, WEIGHTS), pair))[:_PAIRS]
@@ -91,26 +93,31 @@ class Matcher:
         return bool(self._snapshot.searcher.doc_freq(field, form)) and Query.term_query(SCHEMA, field, form, "basic")
 
     def _compiled(self, node: Words) -> Match:
-        return self._snapshot.remember((node, self._languages), lambda: self._compile(node))
+        return self._snapshot.remember((node, self._languages, self._question), lambda: self._compile(node))
 
     def _compile(self, node: Words) -> Match:
         terms = words.terms(node.text)
-        emphasis = _CODE if _IS_CODE.search(node.text) else 1
-        fields = WEIGHTS if node.field is None else {node.field: 1.0}
+        fields = self._weights(node)
         if not terms:
             return Match([], (), 0)
         if node.prefix:
             spelled = tuple(frozenset([term]) for term in (*terms[:-1], f"{terms[-1]}*"))
             return Match(self._prefix(terms, fields), spelled, self._phrase_worth(terms, fields))
         if len(terms) > 1:
-            ways = self._phrase(terms, {field: weight * emphasis for field, weight in fields.items()})
+            ways = self._phrase(terms, fields)
             worth = self._phrase_worth(terms, fields) if ways else 0
             return Match(ways, tuple(frozenset([term]) for term in terms), worth)
         languages = () if node.quoted else self._languages
         forms = {field: some for field in fields if (some := self._snapshot.forms(terms[0], field, languages))}
-        worth = self._worth(forms) * emphasis
+        worth = self._worth(forms)
         pattern = (frozenset(terms).union(*forms.values()),)
         return Match(self._word(terms[0], forms, fields, worth, _OTHER_FORM), pattern, worth, forms)
+
+    def _weights(self, node: Words) -> dict[str, float]:
+        if node.field:
+            return {node.field: 1.0}
+        emphasis = _CODE if not node.quoted and _IS_CODE.search(node.text) else 1
+        return {field: weight * emphasis for field, weight in (WEIGHTS if self._question else _FOR_KEYWORDS).items()}
 
     def _worth(self, forms: _Forms) -> float:
         return self._rarity(max((sum(some.values()) for some in forms.values()), default=0))
@@ -163,6 +170,17 @@ class Matcher:
             if len(some) == _COMPLETIONS
         )
         return [*self._word(start, completions, fields, self._worth(completions), _OTHER_FORM), *rest]
+
+
+def named(question: list[Words], parts: list[Words]) -> list[Words]:
+    """The parts that were written as a name or in quotes, for which no other wording would do."""
+    names = {
+        term
+        for node in question[1:]
+        if node.quoted or (node.text[:1].isupper() and node.text[1:2].islower())
+        for term in words.terms(node.text)
+    }
+    return [part for part in parts if part.text in names and not part.quoted]
 
 
 def is_question(nodes: list[Words]) -> bool:

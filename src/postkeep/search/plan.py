@@ -42,13 +42,13 @@ class Plan:
     def __init__(self, tree: All, snapshot: Snapshot, bounds: Bounds) -> None:
         self.snapshot = snapshot
         self.bounds = bounds
-        self.matcher = Matcher(snapshot, bounds.languages)
         self._leaves = list(leaves(tree))
         self._asked = [leaf for leaf, negated in self._leaves if isinstance(leaf, Placed) and not negated]
         self._places = [place for place in snapshot.places() if place.folder in bounds.folders]
         bare = [node for node in tree.nodes if isinstance(node, Words) and node.field is None]
         unquoted = [node for node in bare if not node.quoted]
         self.is_question = is_question(unquoted)
+        self.matcher = Matcher(snapshot, bounds.languages, question=self.is_question)
         self.question = bare if self.is_question else unquoted  # people misquote in a question
         rest = [node for node in tree.nodes if node not in self.question]
         self._by_place = All(tuple(node for node in rest if _has_place(node)))

@@ -1,0 +1,40 @@
+"""Cutting text into passages."""
+
+import random
+import time
+
+import pytest
+
+from postkeep.model import Envelope, Reading
+from postkeep.search import passages
+
+
+def cut(text, trimmed=None, subject="Re: Plans"):
+    reading = Reading(Envelope(subject=subject), text, len(text) if trimmed is None else trimmed)
+    return passages.of_reading(reading, lambda quoted: False)
+
+
+def test_passages_cover_any_text_in_order_and_stay_within_their_size():
+    chance = random.Random(5)
+    pieces = ["word ", "Word. ", "x" * 90, "\nline", "\n\nNew ", "東京都の会議。", "żółć ", "So? "]
+    for _ in range(300):
+        text = "".join(chance.choices(chance.sample(pieces, chance.randint(1, 4)), k=chance.randint(1, 400)))
+        found = cut(text)
+        assert "".join(text[each.span.start : each.span.end] for each in found) == text
+        assert all(
+            each.span.end - each.span.start <= passages.SIZE and each.text.startswith("Plans\n") for each in found
+        )
+
+
+def test_a_message_with_no_words_has_its_subject_or_nothing():
+    assert [each.text for each in cut("12,5 7,1\n" * 300)] == ["Plans"]
+    assert cut("", subject="") == []
+
+
+@pytest.mark.parametrize(
+    "piece", ["a", " ", "\n", "> ", "To: a@b\n", "To:\n;", "wrote ", "://", "-", ". ", ":\n", "\n \t"]
+)
+def test_huge_text_is_cut_quickly_into_a_bounded_number(piece):
+    text, started = "Hi\n" + piece * 2_000_000, time.process_time()
+    assert len(cut(text)) <= passages.MOST and len(cut(text, 3)) <= passages.MOST
+    assert time.process_time() - started < 10
