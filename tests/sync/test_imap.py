@@ -162,6 +162,19 @@ def test_a_renamed_folder_is_not_fetched_again_and_stays_hidden(keep, accounts, 
     )
 
 
+@on_both_databases
+def test_a_renamed_folder_stays_hidden_when_its_old_name_is_taken_again(keep, accounts, mailbox):
+    mailbox.add(*notes(3), folder="Private")
+    accounts(work=mailbox.account())
+    synced(keep)
+    mailbox.rename("Private", "Diary")
+    mailbox.create("Private")
+    mailbox.add(note("public"))
+    synced(keep)
+    assert keep.count()["count"] == 4
+    assert keep.as_caller(Scope("agent", hidden_folders=("Private",))).count()["count"] == 1
+
+
 def test_a_folder_that_was_empty_when_renamed_stays_hidden_too(keep, accounts, mailbox):
     mailbox.create("Private")
     accounts(work=mailbox.account())

@@ -1,6 +1,7 @@
 """What particular providers do, played by a scripted server."""
 
 import random
+import time
 
 import pytest
 from support.scripted import Box, Mail, NoError, ScriptedImap
@@ -299,3 +300,17 @@ def test_a_refused_list_of_folders_marks_nothing_gone(keep, serve):
     synced(keep)
     server.do_LIST = server.unknown
     assert "refused LIST" in error_of(keep) and placed(keep) == {"A": ["Work"]}
+
+
+@pytest.mark.parametrize("hangs", [True, False], ids=["falls silent", "hangs up"])
+def test_a_message_that_the_server_chokes_on_does_not_block_older_mail(keep, accounts, start, hangs):
+    class Choking(ScriptedImap):
+        def item(self, name, uid, mail):
+            if name == "BODY.PEEK[]" and uid == 2:
+                time.sleep(1.5 * hangs)
+                raise ConnectionError
+            return super().item(name, uid, mail)
+
+    accounts({"sync": {"timeout": 1}}, work=start(Choking({"INBOX": Box.of(A, B, C)})).account())
+    assert synced(keep) == {"stored": 2, "failed": 1}
+    assert raws(keep) == sorted([A, C])

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from postkeep.store import occurrences, state
+from postkeep.store import folders, occurrences, state
 from postkeep.store.database import Session
 from postkeep.store.occurrences import Occurrence
 
@@ -51,6 +51,7 @@ def is_unsettled(db: Session, account: str) -> bool:
 
 
 def settle_moves(db: Session, account: str) -> None:
+    _note_renames(db, account)
     moved = db.rows(
         "SELECT o.id, o.message, o.folder, "
         "EXISTS (SELECT 1 FROM occurrences here "
@@ -69,6 +70,22 @@ def settle_moves(db: Session, account: str) -> None:
     )
     db.run("DELETE FROM unsettled WHERE account = ?", account)
     state.log(db, "placed", (row[1] for row in moved))
+
+
+def _note_renames(db: Session, account: str) -> None:
+    """Mail that turns up elsewhere under the same UIDVALIDITY and UID was not moved: its folder was renamed.
+
+    A sync sees that at once unless the old name was taken again, or the new one was known before.
+    """
+    for folder, former, name in db.rows(
+        "SELECT DISTINCT t.id, f.id, f.name FROM occurrences o JOIN folders f ON f.id = o.folder "
+        "JOIN occurrences there ON there.message = o.message AND there.key = o.key AND there.gone = 0 "
+        "JOIN folders t ON t.id = there.folder AND t.account = f.account AND t.id <> f.id "
+        "WHERE o.gone = 1 AND o.source_type = 'mail' AND f.account = ? AND there.id > o.id AND f.role IS NULL",
+        account,
+    ):
+        for each in (name, *db.column("SELECT name FROM former_names WHERE folder = ?", former)):
+            folders.remember_name(db, folder, each)
 
 
 def copies(db: Session, account: str, gmail_ids: list[str]) -> dict[str, tuple[int, bool]]:

@@ -1,7 +1,7 @@
 """The fetch step: one connection, folder after folder, for a bounded time.
 
-A dropped connection is made again for as long as that brings mail. A message on which the connection always drops is
-found by fetching singly, listed as failed, and so kept from blocking older mail.
+A dropped connection is made again for as long as that brings mail. A message on which the server always drops it
+or falls silent is found by fetching singly, listed as failed, and so kept from blocking older mail.
 """
 
 import time
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from postkeep.model import Folder, Problem, SourceDescriptor
 from postkeep.sources.consumer import ConnectionLostError, Endpoint, Entry, RefusedError
 from postkeep.sources.endpoints import open_consumer
+from postkeep.sources.link import SilenceError
 from postkeep.store import checkpoints, mirroring, problems
 from postkeep.sync import layout
 from postkeep.sync.context import Run
@@ -163,14 +164,21 @@ class Fetch:
         while start < len(pending) and self._singly:
             entry = pending[start]
             try:
-                yield from downloads.obtain(folder, [entry])
+                yield from _obtain(downloads, folder, [entry])
             except ConnectionLostError:
                 self._drops[folder.name, entry.key] += 1
                 if self._drops[folder.name, entry.key] > 1:
-                    yield self._endpoint.failure(folder, entry, "the server drops the connection on it")
+                    yield self._endpoint.failure(folder, entry, "the server drops the connection or falls silent on it")
                 raise
             start, self._singly = start + 1, self._singly - 1
         size, later_size = _CHUNKS
         while start < len(pending):
-            yield from downloads.obtain(folder, pending[start : start + size])
+            yield from _obtain(downloads, folder, pending[start : start + size])
             start, size = start + size, later_size
+
+
+def _obtain(downloads: Downloads, folder: Folder, entries: Sequence[Entry]) -> Iterator[SourceDescriptor | Problem]:
+    try:
+        yield from downloads.obtain(folder, entries)
+    except SilenceError as error:
+        raise ConnectionLostError(str(error)) from None
