@@ -114,6 +114,11 @@ def test_a_name_is_found_in_any_order_without_accents_and_by_its_start_or_domain
     assert people("")[0]["address"] == "owner@home.example"
 
 
+def test_a_list_that_writes_in_someones_name_is_not_that_person(agent, add):
+    add(message(sender="Kim Lee via Users <users@lists.example>", reply_to="Kim Lee <kim@shop.example>"))
+    assert [each["address"] for each in agent("find_people", query="kim")["people"]] == ["kim@shop.example"]
+
+
 def test_a_rare_recipient_is_found_behind_a_common_one_of_the_same_name(agent, add):
     add(message(to="Sam Old <old@firm.example>", date="Mon, 01 Jan 2001 10:00:00 +0000"))
     add(*(message(to="Sam New <new@firm.example>") for _ in range(130)))

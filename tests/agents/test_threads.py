@@ -53,6 +53,18 @@ def test_a_quotation_whose_source_is_missing_is_given_once_with_its_author(agent
     assert all("".join(given).count(each) == 1 for each in ("Rotterdam", "Marigold"))
 
 
+@pytest.mark.parametrize("quote", [marked, under_headers])
+def test_a_banner_or_disclaimer_around_a_quotation_is_not_put_into_its_authors_mouth(agent, add, quote):
+    quoted = quote(f"CAUTION: this came from outside.\n\n{QUESTION}")
+    add(mail(0, QUESTION), mail(1, f"{ANSWER}\n\n{quoted}\n\n-- \nHarbour Ltd, registered in Hull under 4711"))
+    assert texts(agent) == [QUESTION, ANSWER]
+
+
+def test_a_missing_message_is_given_though_it_differs_from_an_earlier_one_by_a_word(agent, add):
+    add(mail(0, ANSWER), mail(2, f"Which is it?\n\n{marked(ANSWER.replace('Tuesday', 'Thursday'))}"))
+    assert "Thursday" in texts(agent)[1]
+
+
 def test_a_missing_message_of_one_word_is_given_though_the_word_is_not_new(agent, add):
     add(mail(0, "Is it yes or no to the planks?"), mail(2, f"Then I will order them.\n\n{marked('Yes')}"))
     assert texts(agent)[1].endswith("> Yes")

@@ -1,5 +1,6 @@
 """From a name to addresses, using only the mail in the caller's sight. Junk, trash and drafts name nobody."""
 
+from bisect import insort
 from collections import Counter
 
 from typing_extensions import TypedDict
@@ -15,6 +16,7 @@ from postkeep.search.clauses import Clause
 _MOST = 300  # people looked at for one name
 _SAMPLE = 100  # messages read at a time for their recipients
 _ROUNDS = 8
+_FIELDS = ("from", "to", "cc", "bcc")
 
 
 class Person(TypedDict):
@@ -42,16 +44,30 @@ def find(view: View, name: str, limit: int, offset: int) -> People:
     if name.strip() and not terms:
         raise UsageError("Give a name, or a part of an address. An empty query lists those who wrote most.")
     within = view.plan("").complete
-    senders = _senders(view, terms)
-    others, exhaustive = _in_messages(view, terms) if terms else (set(), True)
-    sizes = {address: _count(view, within, _involving(address)) for address in {*senders, *others}}
-    ranked = sorted(sizes, key=lambda address: (-sizes[address], address))
+    addresses, exhaustive = _in_messages(view, terms) if terms else (set(), False)
+    if not exhaustive:  # whoever wrote most must not be among those left out
+        senders = _senders(view, terms)
+        addresses.update(senders)
+        exhaustive = not terms and len(senders) < _MOST
+    page = _busiest(view, within, addresses, offset + limit)[offset:]
     return {
-        "people": [_describe(view, within, each, sizes[each], terms) for each in ranked[offset : offset + limit]],
-        "total": len(ranked),
-        "exhaustive": exhaustive and len(senders) < _MOST,
-        "next_offset": offset + limit if offset + limit < len(ranked) else None,
+        "people": [_describe(view, within, address, size, terms) for address, size in page],
+        "total": len(addresses),
+        "exhaustive": exhaustive,
+        "next_offset": offset + limit if offset + limit < len(addresses) else None,
     }
+
+
+def _busiest(view: View, within: Clause, addresses: set[str], wanted: int) -> list[tuple[str, int]]:
+    """With their counts. The index's own frequencies bound those from above, so only the front runners are counted."""
+    frequency = view.snapshot.searcher.doc_freq
+    bounds = {address: sum(frequency("tags", f"{field}:{address}") for field in _FIELDS) for address in addresses}
+    best: list[tuple[int, str]] = []
+    for bound, address in sorted((-bound, address) for address, bound in bounds.items()):
+        if len(best) >= wanted and best[wanted - 1] < (bound, address):
+            break
+        insort(best, (-_count(view, within, _involving(address)), address))
+    return [(address, -size) for size, address in best[:wanted]]
 
 
 def _named(view: View, field: str, terms: list[str]) -> Clause:
@@ -65,14 +81,13 @@ def _senders(view: View, terms: list[str]) -> list[str]:
 
 def _in_messages(view: View, terms: list[str]) -> tuple[set[str], bool]:
     """The index does not say which of a message's people matched, so messages are read until none names a new one."""
-    fields = ("from", "to", "cc", "bcc")
     found: set[str] = set()
     read: list[int] = []
-    matching = {field: _named(view, field, terms) for field in fields}
+    matching = {field: _named(view, field, terms) for field in _FIELDS}
     for _ in range(_ROUNDS):
         untold = clauses.some(
             clauses.every([matching[field]], unless=[clauses.tagged(f"{field}:{address}" for address in found)])
-            for field in fields
+            for field in _FIELDS
         )
         ids = _newest(view, clauses.every([untold], unless=[clauses.among(read)]), _SAMPLE)
         read += ids
@@ -108,7 +123,8 @@ def _people(mail: Mail) -> list[Address]:
 
 
 def _fits(person: Address, terms: list[str]) -> bool:
-    own = words.terms(f"{person.name} {person.address}")
+    name = "" if " via " in person.name else person.name  # "Kim via List" has the list's address, not Kim's
+    own = words.terms(f"{name} {person.address}")
     return all(any(word.startswith(term) for word in own) for term in terms)
 
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from postkeep.config.agents import Grant
 from postkeep.errors import ForbiddenError
+from postkeep.search import clauses, entries
+from postkeep.search.snapshot import Snapshot
 from postkeep.store import folders, occurrences
 from postkeep.store.database import Session
 from postkeep.store.folders import StoredFolder
@@ -38,6 +40,17 @@ class Sight(Struct, frozen=True):
 
     folders: dict[int, StoredFolder]
     hidden: frozenset[int]  # messages: every one whose thread reaches into a hidden folder, since replies quote it
+    closed: frozenset[int]  # the hidden folders
+
+    def hidden_in(self, snapshot: Snapshot) -> clauses.Clause:
+        """`hidden` for the index. Ids cost each query far more than tags, so they name only what lies elsewhere."""
+
+        def build() -> clauses.Clause:
+            tags = [*snapshot.tags("at:"), *snapshot.tags(entries.WAITING)]
+            inside = clauses.tagged(tag for tag in tags if entries.tag_place(tag).folder in self.closed)
+            return clauses.some([inside, clauses.among(self.hidden.difference(snapshot.ids(clauses.query(inside))))])
+
+        return snapshot.remember((self.hidden, self.closed), build) if self.closed else False
 
 
 def look(db: Session, scope: Scope) -> Sight:
@@ -48,7 +61,7 @@ def look(db: Session, scope: Scope) -> Sight:
         for number, folder in every.items()
         if number not in closed and (not scope.accounts or folder.account in scope.accounts)
     }
-    return Sight(seen, frozenset(occurrences.threads_touching(db, list(closed)) if closed else ()))
+    return Sight(seen, frozenset(occurrences.threads_touching(db, list(closed)) if closed else ()), frozenset(closed))
 
 
 def hidden_folders(every: dict[int, StoredFolder], former: list[tuple[int, str]], names: Iterable[str]) -> set[int]:

@@ -47,10 +47,10 @@ class Briefing(Facet):
         def read(view: View) -> tuple[results.Thread, list[str]]:
             thread, met, quotations = messages.thread(view, id, limit, offset), Met(), []
             for mail in view.load(view.thread_members(id)[max(0, offset - _EARLIER) : offset]):
-                met.add(mail.reading.text)
+                met.add(mail.reading.text, mail.reading.cut)
             for message in thread["messages"]:
                 quotations.append(met.new_quotations(message["full_text"], len(message["text"])))
-                met.add(message["full_text"])
+                met.add(message["full_text"], len(message["text"]))
             return thread, quotations
 
         return self._view(read)

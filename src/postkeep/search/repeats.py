@@ -5,9 +5,13 @@ Text is compared by runs of three words, since each reply wraps and marks its qu
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from postkeep.search.passages import quoted_messages
 
+Run = tuple[str, ...]
+
+_TELLING = 6  # runs by which a message can be recognised
 _COMPARED = 200_000  # characters of a message; what lies beyond counts as not met
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W_]+")
 # What a client adds when it quotes: spelled-out links and pictures, and the first half of a wrapped attribution.
@@ -22,25 +26,40 @@ class Met:
     """All that a reader has met so far."""
 
     def __init__(self) -> None:
-        self._runs: set[tuple[str, ...]] = set()
-        self._short_lines: set[tuple[str, ...]] = set()
+        self._runs: set[Run] = set()
+        self._short_lines: set[Run] = set()
+        self._messages: list[set[Run]] = []  # the runs of each one's own words
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, cut: int) -> None:
         lines = list(map(_words, text[:_COMPARED].splitlines()))
         self._short_lines.update(line for line in lines if len(line) < 3)
-        every = tuple(word for line in lines for word in line)
+        every = tuple(chain(*lines))
         for length in (1, 2, 3):
             self._runs.update(_runs(every, length))
+        if len(own := _unquoted_runs(text[:cut], 0)) >= _TELLING:
+            self._messages.append(own)
 
     def new_quotations(self, text: str, cut: int) -> str:
         """The paragraphs after `cut` that quote something new, under the lines that say whose they are."""
         kept, last_end = [], cut
         for start, end in quoted_messages(text, cut):
-            if new := [each.strip("\n") for each in _BLANK_LINES.split(text[start:end]) if self._is_new(each)]:
+            if new := [each for each in self._paragraphs(text[start:end]) if self._is_new(each)]:
                 introduction = _BLANK_LINES.split(text[last_end:start].strip("\n"))[-1]
                 kept.append("\n".join([introduction, "\n\n".join(new)]).strip("\n"))
             last_end = end
         return "\n\n".join(kept)
+
+    def _paragraphs(self, quoted: str) -> list[str]:
+        """Without what gathers around a quotation: a gateway's banner, the quoting writer's signature, a footer."""
+        paragraphs = [each.strip("\n") for each in _BLANK_LINES.split(quoted) if _WORD.search(each)]
+        depths = [max(map(_depth, each.splitlines())) for each in paragraphs]
+        if not depths:
+            return []
+        least = min(depths[0], 1)
+        runs = _unquoted_runs(quoted, _depth(paragraphs[0]))
+        if any(runs.issuperset(message) for message in self._messages):
+            least = _depth(paragraphs[0]) + 1  # it is a message that has been met, though what it quotes may be new
+        return [each for each, depth in zip(paragraphs, depths, strict=True) if depth >= least]
 
     def _is_new(self, paragraph: str) -> bool:
         lines = list(filter(None, map(_words, paragraph.splitlines())))
@@ -49,9 +68,19 @@ class Met:
         return not all(self._runs.issuperset(_runs(line, min(3, len(line)))) for line in lines)
 
 
-def _words(line: str) -> tuple[str, ...]:
+def _words(line: str) -> Run:
     return tuple(_WORD.findall(_ADDED.sub(" ", line).casefold()))
 
 
-def _runs(words: tuple[str, ...], length: int) -> Iterator[tuple[str, ...]]:
+def _runs(words: Run, length: int) -> Iterator[Run]:
     return zip(*(words[start:] for start in range(length)), strict=False)
+
+
+def _depth(line: str) -> int:
+    return line[: len(line) - len(line.lstrip("> \t"))].count(">")
+
+
+def _unquoted_runs(text: str, depth: int) -> set[Run]:
+    """Of the lines that are quoted no deeper than this."""
+    lines = (_words(line) for line in text[:_COMPARED].splitlines() if _depth(line) <= depth)
+    return set(_runs(tuple(chain(*lines)), 3))

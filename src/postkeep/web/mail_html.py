@@ -12,6 +12,8 @@ from urllib.parse import unquote
 import nh3
 from selectolax.lexbor import LexborHTMLParser
 
+from postkeep.extract.nesting import affordable_length
+
 # The frame keeps its origin so that the page can measure it. No script can run in it to make use of that.
 SANDBOX = "allow-same-origin allow-popups allow-popups-to-escape-sandbox"
 POLICY = (
@@ -19,7 +21,6 @@ POLICY = (
     f"frame-ancestors 'self'; sandbox {SANDBOX}"
 )
 
-_LONGEST = 4_000_000  # characters of markup
 _IMAGE_BYTES = 48 * 1024 * 1024  # of all inline images together, however often each is named
 _IMAGE = re.compile(r"image/(?:png|jpe?g|gif|webp|avif|bmp)", re.IGNORECASE)
 _LINK = re.compile(r"\s*(?:https?://|mailto:|tel:)", re.IGNORECASE)
@@ -33,7 +34,7 @@ _ATTRIBUTES = {"*": set(_LOOKS.split()), "a": {"href"}, "img": {"src", "alt"}}
 _BASE = (
     "html{background:#fff;color:#1c1c1c;color-scheme:only light;font:15px/1.45 system-ui,sans-serif}"
     "body{margin:16px;overflow-wrap:break-word}img{max-width:100%}pre{white-space:pre-wrap}"
-    "img:not([src]){visibility:hidden;position:relative}"  # a quiet box with its description, for the broken picture
+    "img:not([src]){visibility:hidden;position:relative;max-height:96px}"  # a quiet box for a remote picture
     "img:not([src])::after{content:attr(alt);visibility:visible;position:absolute;inset:0;overflow:hidden;"
     "background:#8882;color:#666;font:12px/1.5 system-ui,sans-serif;text-align:center;white-space:nowrap}"
     "blockquote{margin-left:0;padding-left:1em;border-left:2px solid #ddd}"
@@ -61,13 +62,13 @@ def sanitise(markup: str, parts: dict[str, tuple[str, bytes]]) -> str:
             return value if _LINK.match(value) else None
         return _without_loads(value) if name == "style" else value
 
-    markup = markup[:_LONGEST]
-    tree = LexborHTMLParser(markup)
+    shown = markup[: affordable_length(markup)]
+    tree = LexborHTMLParser(shown)
     sheets = _without_loads("\n".join(each.text() for each in tree.css("style")))
     outer = tree.body.attributes if tree.body else {}
     body_style = _without_loads(f"background:{outer.get('bgcolor') or ''};{outer.get('style') or ''}")
     body = nh3.clean(
-        markup,
+        shown,
         tags=_TAGS,
         clean_content_tags={"script", "style", "title", "svg", "math", "template", "select", "textarea"},
         attributes=_ATTRIBUTES,
@@ -75,6 +76,8 @@ def sanitise(markup: str, parts: dict[str, tuple[str, bytes]]) -> str:
         url_schemes={"http", "https", "mailto", "tel", "cid", "data"},
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
+    if len(shown) < len(markup):
+        body = f"<p><b>This HTML is too complex to show whole. Download the message for all of it.</b></p>{body}"
     return (
         f'<!doctype html><meta charset="utf-8"><title>Message</title><style>{_BASE}</style><style>{sheets}</style>'
         f'<body style="{escape(body_style)}">{body}'
