@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -19,7 +19,7 @@ from postkeep.access.scope import OWNER, Scope
 from postkeep.access.view import View
 from postkeep.config import Config, file
 from postkeep.config.actions import followers
-from postkeep.errors import ConfigError, StoreError
+from postkeep.errors import ConfigError, LeaseLostError, StoreError
 from postkeep.ingest import stamps
 from postkeep.model import Reading
 from postkeep.search.lexical import Lexical
@@ -37,6 +37,8 @@ T = TypeVar("T")
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 
 _log = logging.getLogger(__name__)
+# An editor empties or removes the file before it writes it. Taken at its word, that would switch redaction rules off.
+_SAVING_SECONDS = 0.5
 
 
 class _Settings(NamedTuple):
@@ -153,17 +155,21 @@ class Engine:
             state.adopt_profile(db, self._settings().profile)
 
     def exclusively(self, name: str, work: Callable[[], T]) -> T:
-        """Do `work` under a lease, waiting while another process holds it."""
+        """Do `work` under a lease, waiting while another process holds it. It begins again if it loses the lease."""
         while True:
             with self.store.lease(name) as held:
                 if held:
-                    return work()
+                    with suppress(LeaseLostError):  # if it was an outer one, taking this one again says so
+                        return work()
             time.sleep(0.05)
 
     def _settings(self) -> _Settings:
         if self.config_path and _edited(self.config_path) != self._edited:
             with self._lock:
                 edited = _edited(self.config_path)
+                if edited != self._edited and not (edited and edited[1]):
+                    time.sleep(_SAVING_SECONDS)
+                    edited = _edited(self.config_path)
                 try:
                     self._loaded, self.config_error = _settle(file.load(self.config_path)), None
                 except ConfigError as error:

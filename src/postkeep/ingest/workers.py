@@ -4,6 +4,7 @@ Workers are started as modules, not through `multiprocessing`, so that a script 
 relies on fork. They write neither SQL nor any output, and end when the process that started them does.
 """
 
+import math
 import os
 import pickle
 import subprocess
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _MOST = 4  # more would only wait for the one process that writes
 _PIPE_BYTES = 1 << 20
+_TICK = 0.1
 
 
 class WorkerLostError(PostkeepError):
@@ -28,6 +30,20 @@ class WorkerLostError(PostkeepError):
     def __init__(self, reason: str, *, may_pass: bool = False) -> None:
         super().__init__(reason)
         self.may_pass = may_pass  # the worker died, and perhaps not of this job
+
+
+class _Watchdog(threading.Thread):
+    """It counts short waits, so that a pause of the whole command (Ctrl-Z) is not taken for a slow job."""
+
+    def __init__(self, seconds: float, expire: Callable[[], None]) -> None:
+        super().__init__(daemon=True)
+        self.ended, self.expired = threading.Event(), False
+        self._seconds, self._expire = seconds, expire
+
+    def run(self) -> None:
+        if not any(self.ended.wait(_TICK) for _ in range(math.ceil(self._seconds / _TICK))):
+            self.expired = True
+            self._expire()
 
 
 class _Worker:
@@ -54,19 +70,18 @@ class _Worker:
             raise WorkerLostError("its worker was killed", may_pass=True)
         if not self._ready:
             raise PostkeepError(f"A worker process could not start. Check that {sys.executable} can import postkeep.")
-        watchdog = threading.Timer(timeout, self.kill)
-        watchdog.daemon = True
+        watchdog = _Watchdog(timeout, self.kill)
         watchdog.start()
         try:
             pickle.dump(job, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
             answer: tuple[bool, Any] = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            if watchdog.finished.wait(0.05):
+            if watchdog.expired:
                 raise WorkerLostError("reading it took too long") from None
             raise WorkerLostError("reading it crashed or ran out of memory", may_pass=True) from None
         finally:
-            watchdog.cancel()
+            watchdog.ended.set()
         return answer
 
     def end(self) -> None:

@@ -7,12 +7,14 @@ keeps deleted terms until it merges, so text is erased by building the next epoc
 
 import json
 import logging
+import os
 import shutil
 import struct
 import threading
 import time
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -31,6 +33,7 @@ _log = logging.getLogger(__name__)
 _BATCH_SECONDS = 5
 _PAGE = 250
 _HEAP_BYTES = 128_000_000
+_SEGMENT_FILES = ["term", "idx", "pos", "fast", "fieldnorm", "store"]
 
 
 class _Position(NamedTuple):
@@ -57,29 +60,38 @@ class Lexical:
         return self._healing(lambda: use(self._current(complete)))
 
     def catch_up(self, *, wait: bool = True, progress: Progress = no_progress) -> None:
-        self._healing(lambda: self._follow_to_head(self._state(), wait, progress))
+        while not self._healing(lambda: self._follow_to_head(self._state(), wait, progress)):
+            pass
 
     def rebuild(self, progress: Progress = no_progress) -> None:
         """Build a fresh index beside this one, swap it in, and delete the old files."""
-        now = self._state()
-        self._delete(keep=now)  # an attempt that was cut short may hold text that has been erased since
+        with self._locked():
+            now = self._state()
+            self._delete_others(now, next_too=True)  # an attempt that was cut short may hold text erased since
         self._healing(lambda: self._follow_to_head(now._replace(epoch=now.epoch + 1), True, progress))
         with self._store.write() as db:
             state.advance_epoch(db, now.epoch + 1)
         self._snapshot = None
-        self._delete(keep=self._state())
         self.catch_up()
 
     def is_intact(self) -> bool:
         """Whether every file matches the checksum in its footer."""
-        from postkeep.store.locks import file_lock
-
         self.catch_up()
-        with file_lock(self._root / "lock", wait=True):
-            return all(map(_matches_footer, self._folder(self._state()).glob("?" * 32 + ".*")))
+        with self._locked():
+            return _is_sound(self._folder(self._state()))
 
     def size(self) -> int:
-        return sum(path.stat().st_size for path in self._root.rglob("*") if path.is_file())
+        total = 0
+        for folder, _, names in os.walk(self._root):
+            for name in names:
+                with suppress(FileNotFoundError):  # merged away meanwhile
+                    total += Path(folder, name).stat().st_size
+        return total
+
+    def _locked(self, *, wait: bool = True) -> AbstractContextManager[bool]:
+        from postkeep.store.locks import file_lock
+
+        return file_lock(self._root / "lock", wait=wait)
 
     def _state(self) -> state.State:
         with self._store.read() as db:
@@ -96,23 +108,29 @@ class Lexical:
                 # Tantivy reports a damaged file as a ValueError, or by a panic, which is no Exception.
                 if not (isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException"):
                     raise
-                if last_try or "os error 28" in str(error) or getattr(error, "errno", None) == 28:
+                if last_try:
                     raise StoreError(
                         f"The search index in {self._root} cannot be written or read ({type(error).__name__}). "
-                        "Check the disk's free space and the folder's permissions; no mail is lost."
+                        "Check the disk's free space and the folder's permissions, or delete it: no mail is lost."
                     ) from error
-                _log.warning("The search index is damaged, and is being built again.")
                 self._snapshot = None
-                self._delete(keep=None)
+                with suppress(OSError):
+                    self._delete_if_damaged()
         raise AssertionError
 
-    def _delete(self, keep: state.State | None) -> None:
-        from postkeep.store.locks import file_lock
-
-        with file_lock(self._root / "lock", wait=True):
+    def _delete_if_damaged(self) -> None:
+        """A full disk or a fault of the caller's looks the same as damage, and must not cost a sound index."""
+        with self._locked():
             for folder in self._root.glob("lexical-*"):
-                if keep is None or folder != self._folder(keep):
+                if not _is_sound(folder):
+                    _log.warning("The search index is damaged, and is being built again.")
                     shutil.rmtree(folder, ignore_errors=True)
+
+    def _delete_others(self, now: state.State, *, next_too: bool) -> None:
+        """Under the lock. The next epoch's folder is one that a rebuild is filling, or was."""
+        kept = {self._folder(now), self._folder(now if next_too else now._replace(epoch=now.epoch + 1))}
+        for folder in set(self._root.glob("lexical-*")) - kept:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _current(self, complete: bool) -> Snapshot:
         now, snapshot = self._state(), self._snapshot
@@ -121,7 +139,9 @@ class Lexical:
             return snapshot
         position = _read_position(folder)
         if position is None or position.followed != now.head:
-            self._follow_to_head(now, complete or position is None or not position.built, no_progress)
+            wait = complete or position is None or not position.built
+            if not self._follow_to_head(now, wait, no_progress):
+                return self._current(complete)
         with self._opening:
             position, snapshot = _read_position(folder), self._snapshot
             if position is not None:
@@ -130,28 +150,31 @@ class Lexical:
                 return snapshot
         return self._current(complete)  # the next epoch's was swapped in meanwhile
 
-    def _follow_to_head(self, now: state.State, wait: bool, progress: Progress) -> None:
-        from postkeep.store.locks import file_lock
-
-        folder, start, fresh = self._folder(now), None, False
+    def _follow_to_head(self, now: state.State, wait: bool, progress: Progress) -> bool:
+        """False if a later epoch has begun, whose index must be followed instead."""
+        folder, start = self._folder(now), None
         while True:
-            with file_lock(self._root / "lock", wait=wait) as held:
+            with self._locked(wait=wait) as held:
+                if not held:
+                    return True
                 latest = self._state()
-                if not held or latest.epoch > now.epoch:
-                    return
+                if latest.epoch > now.epoch:
+                    return False
                 position = _read_position(folder)
                 if position is None or position.followed > latest.head:  # or the store was put back to an older copy
-                    position, fresh = _create(folder, latest.head), latest.epoch == now.epoch
+                    position = _create(folder, latest.head)
                 start = position.followed if start is None else start
+                if position.followed < now.head:
+                    position = self._follow_batch(folder, position, now)
                 if position.followed >= now.head:
-                    break
-                position = self._follow_batch(folder, position, now)
+                    if latest.epoch == now.epoch:
+                        self._delete_others(latest, next_too=False)
+                    return True
             progress("Indexing", min(position.followed, now.head) - start, now.head - start)
-        if fresh:
-            self._delete(keep=now)
 
     def _follow_batch(self, folder: Path, position: _Position, now: state.State) -> _Position:
         index = _open(folder)
+        _drop_uncommitted(folder)
         highest = index.searcher().search(tantivy.Query.all_query(), 1, count=False, order_by_field="id").hits
         last_id = highest[0][0] if highest else 0
         writer = index.writer(_HEAP_BYTES, 1)
@@ -181,6 +204,14 @@ def _open(folder: Path) -> tantivy.Index:
     return index
 
 
+def _drop_uncommitted(folder: Path) -> None:
+    """A commit that was cut short leaves lists of deletions under the very names that the next one needs."""
+    committed = json.loads((folder / "meta.json").read_bytes())["opstamp"]
+    for path in folder.glob("*.*.del"):
+        if int(path.name.split(".")[1]) > committed:
+            path.unlink()
+
+
 def _create(folder: Path, head: int) -> _Position:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -200,6 +231,21 @@ def _write_position(folder: Path, position: _Position) -> _Position:
     draft.write_text(json.dumps(position), encoding="ascii")
     draft.replace(folder / "position")
     return position
+
+
+def _is_sound(folder: Path) -> bool:
+    """Only committed segments count: a writer that was killed leaves half-written files, which the next removes."""
+    try:
+        segments = json.loads((folder / "meta.json").read_bytes())["segments"]
+        for segment in segments:
+            name, deletions = segment["segment_id"].replace("-", ""), segment["deletes"]
+            kinds = [*_SEGMENT_FILES, f"{deletions['opstamp']}.del"] if deletions else _SEGMENT_FILES
+            if not all(_matches_footer(folder / f"{name}.{kind}") for kind in kinds):
+                return False
+        _open(folder)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return True
 
 
 def _matches_footer(path: Path) -> bool:

@@ -73,7 +73,7 @@ def write(store: Database, path: Path, configuration: str, progress: Progress) -
     with TemporaryDirectory(dir=path.parent, prefix=".postkeep-backup-") as scratch:
         draft = Path(scratch) / FILE_NAME
         draft.touch(0o600)
-        with closing(SQLite(draft)) as copy, copy.write() as target, store.read() as source:
+        with closing(SQLite(draft, "draft")) as copy, copy.write() as target, store.read() as source:
             schema.migrate(target, schema.applied_migrations(source))
             entries = _copy(source, target, "Backing up", progress) | {_CONFIGURATION: configuration}
             target.run("CREATE TABLE backup (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
@@ -88,7 +88,7 @@ def check(path: Path, progress: Progress) -> str:
     if not path.is_file():
         raise UsageError(f"{path} is not a file. Give the path that `postkeep backup` wrote.")
     refusal = StoreError(f"{path} is damaged, or is not a Postkeep backup. Nothing was restored; try another backup.")
-    with closing(SQLite(path, frozen=True)) as backup:
+    with closing(SQLite(path, "frozen")) as backup:
         try:
             with backup.read() as db:
                 entries: dict[str, str] = dict(db.rows("SELECT name, value FROM backup"))
@@ -105,7 +105,7 @@ def check(path: Path, progress: Progress) -> str:
 
 def load(path: Path, store: Database, scratch: Path, progress: Progress) -> int:
     """Fill an empty store from a checked backup, in one transaction, and return how many messages that was."""
-    with closing(SQLite(path, frozen=True)) as backup, backup.read() as source:
+    with closing(SQLite(path, "frozen")) as backup, backup.read() as source:
         if not schema.missing_migrations(schema.applied_migrations(source)):
             return _fill(source, store, progress)
     with TemporaryDirectory(dir=scratch) as older:  # an earlier release's is migrated on a copy

@@ -8,12 +8,21 @@ touch the network inside one. Readers see a snapshot and wait for nobody.
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from postkeep.errors import StoreError
 
 Row = tuple[Any, ...]
+
+
+def _storable(value: object) -> object:
+    """Callers pass on names and ids as they were typed. PostgreSQL takes no NUL, and neither takes a lone surrogate."""
+    if isinstance(value, str) and not value.isprintable():
+        return value.encode(errors="replace").decode().replace("\0", "?")
+    if isinstance(value, list) and value and isinstance(value[0], str) and not "".join(value).isprintable():
+        return list(map(_storable, value))
+    return value
 
 
 class Session(ABC):
@@ -44,14 +53,18 @@ class Session(ABC):
     def begin(self, *, write: bool) -> None: ...
 
     @abstractmethod
+    def roll_back(self) -> bool:
+        """Whether the connection can be used again."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def run(self, sql: str, *values: object) -> int:
         """Run a statement, and return how many rows it changed."""
-        return int(self._execute(sql, values).rowcount)
+        return int(self._execute(sql, list(map(_storable, values))).rowcount)
 
     def rows(self, sql: str, *values: object) -> list[Row]:
-        found: list[Row] = self._execute(sql, values).fetchall()
+        found: list[Row] = self._execute(sql, list(map(_storable, values))).fetchall()
         return found
 
     def row(self, sql: str, *values: object) -> Row | None:
@@ -86,6 +99,9 @@ class Database(ABC):
     def __init__(self) -> None:
         self._idle: list[Session] = []
         self._open = threading.local()
+        self._taking = threading.Lock()
+        # Writers queue here first: each that a paused process had queued at the server would hold everyone up in turn.
+        self._writing = threading.Lock()
 
     @abstractmethod
     def _connect(self) -> Session: ...
@@ -122,10 +138,9 @@ class Database(ABC):
 
     def _begin(self, *, write: bool) -> Session:
         while True:
-            try:
-                session, pooled = self._idle.pop(), True
-            except IndexError:
-                session, pooled = self._connect(), False
+            with self._taking:  # while one thread connects, the next mostly finds a connection come free
+                pooled = bool(self._idle)
+                session = self._idle.pop() if pooled else self._connect()
             try:
                 session.begin(write=write)
             except BaseException as error:
@@ -135,6 +150,13 @@ class Database(ABC):
                     raise
             else:
                 return session
+
+    def _abandon(self, session: Session) -> None:
+        with suppress(self._driver_error):
+            if session.roll_back():
+                self._idle.append(session)
+                return
+        session.close()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -148,16 +170,14 @@ class Database(ABC):
         if joined := getattr(self._open, kind, None):
             yield joined
             return
-        with self._translated():
+        with self._writing if kind == "writing" else nullcontext(), self._translated():
             session = self._begin(write=kind == "writing")
             setattr(self._open, kind, session)
             try:
                 yield session
                 session.run("COMMIT")
             except BaseException:
-                with suppress(self._driver_error):
-                    session.run("ROLLBACK")
-                    self._idle.append(session)
+                self._abandon(session)
                 raise
             else:
                 self._idle.append(session)

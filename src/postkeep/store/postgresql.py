@@ -2,24 +2,41 @@
 
 A lease is a row. It is free when its holder's connection has closed, or has not renewed it in time. Taking one over is
 a write, and every write first checks the leases of its thread, so a paused holder that wakes commits nothing.
+One that is paused inside a write holds the others up for about a lease's length, and then loses its connection.
 """
 
 import re
 import secrets
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
-from postkeep.errors import LeaseLostError, StoreError
+from postkeep.errors import ConfigError, LeaseLostError, StoreError
 from postkeep.store.database import Database, Row, Session
 
-LEASE_SECONDS = 30
+_LEASE_SECONDS = 30
+_LEASE_SETTING = re.compile(r"(?<=[?&])lease_seconds=([^&]*)&?")  # Postkeep's own, among libpq's in the URL
 _WRITE_LOCK = 0x706F73746B656570  # "postkeep"
 _NOW = "extract(epoch FROM clock_timestamp())"
+# A row that a paused writer has locked must not keep the others from being renewed.
+_RENEW = f"""
+    UPDATE leases SET expires = {_NOW} + ?
+    WHERE name IN (SELECT name FROM leases WHERE token IN ? FOR UPDATE SKIP LOCKED)
+"""
+_IS_HELD = f"SELECT 1 FROM leases WHERE name = ? AND expires >= {_NOW} AND NOT pg_try_advisory_xact_lock(holder)"
+# The holder of the write lock, if the server is waiting for it, and how far it has come.
+_AWAITED_WRITER = f"""
+    SELECT pid, state_change, bytes_processed
+    FROM pg_locks JOIN pg_stat_activity USING (pid) LEFT JOIN pg_stat_progress_copy USING (pid)
+    WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {_WRITE_LOCK}
+    AND pg_stat_activity.datname = current_database() AND wait_event_type = 'Client'
+"""
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
 
 
@@ -28,10 +45,23 @@ def _dialect(sql: str) -> str:
     return sql.replace("%", "%%").replace("IN ?", "= ANY(?)").replace("?", "%s")
 
 
+class _Server(NamedTuple):
+    url: str
+    lease_seconds: int
+
+
+def _parse(url: str) -> _Server:
+    seconds = found[1] if (found := _LEASE_SETTING.search(url)) else str(_LEASE_SECONDS)
+    if not re.fullmatch("[1-9][0-9]{0,3}", seconds):
+        raise ConfigError("lease_seconds in `database` must be a whole number from 1 to 9999.")
+    return _Server(_LEASE_SETTING.sub("", url).rstrip("?&") if found else url, int(seconds))
+
+
 class _Session(Session):
-    def __init__(self, url: str) -> None:
+    def __init__(self, server: _Server) -> None:
+        self._patience_ms = 1000 * server.lease_seconds
         self._connection = psycopg.connect(
-            url,
+            server.url,
             autocommit=True,
             connect_timeout=10,
             keepalives_idle=20,
@@ -71,14 +101,35 @@ class _Session(Session):
         return self.column("SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1")
 
     def begin(self, *, write: bool) -> None:
-        # The timeout stops a paused writer from holding everyone else up.
-        self._connection.execute(
-            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{LEASE_SECONDS}s'; "
-            f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-            if write
-            else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-            prepare=False,
-        )
+        if not write:
+            self._connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", prepare=False)
+            return
+        # No timeout of the server's ends a writer that is paused in the middle of a COPY, so those who wait must.
+        looks: list[Row | None] = []
+        while not self._lock_for_writing():
+            looks = [*looks[-3:], self.row(_AWAITED_WRITER)]
+            if (stalled := looks[0]) and looks == [stalled] * 4:
+                self.run("SELECT pg_terminate_backend(?)", stalled[0])
+
+    def _lock_for_writing(self) -> bool:
+        """Wait for a quarter of a lease at most."""
+        try:
+            self._connection.execute(
+                f"BEGIN; SET LOCAL lock_timeout = {self._patience_ms // 4}; "
+                f"SET LOCAL idle_in_transaction_session_timeout = {self._patience_ms}; "
+                f"SELECT pg_advisory_xact_lock({_WRITE_LOCK}); SET LOCAL lock_timeout = 0",
+                prepare=False,
+            )
+        except psycopg.errors.LockNotAvailable:
+            self.run("ROLLBACK")
+            return False
+        return True
+
+    def roll_back(self) -> bool:
+        # A scan that was left half read holds the connection, and ROLLBACK would wait for it for ever.
+        if usable := self._connection.info.transaction_status != TransactionStatus.ACTIVE:
+            self.run("ROLLBACK")
+        return usable
 
     def close(self) -> None:
         self._connection.close()
@@ -87,33 +138,32 @@ class _Session(Session):
 class _Presence:
     """A connection that shows this process to be alive, and renews its leases."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, server: _Server) -> None:
         self.holder = secrets.randbits(62)
         self.tokens: set[str] = set()
-        self._url = url
+        self._server = server
         self._session = self._appear()
         self._ended = threading.Event()
         threading.Thread(target=self._renew, name="leases", daemon=True).start()
 
     def _appear(self) -> _Session:
-        session = _Session(self._url)
+        session = _Session(self._server)
         session.run("SELECT pg_advisory_lock_shared(?)", self.holder)
         return session
 
     def _renew(self) -> None:
-        while not self._ended.wait(LEASE_SECONDS / 10):
+        seconds = self._server.lease_seconds
+        while not self._ended.wait(seconds / 10):
             try:
-                self._session.run(
-                    f"UPDATE leases SET expires = {_NOW} + ? WHERE token IN ?", LEASE_SECONDS, list(self.tokens)
-                )
+                self._session.run(_RENEW, seconds, list(self.tokens))
             except psycopg.Error:
                 with suppress(psycopg.Error):
                     self._session.close()
                     self._session = self._appear()
+        self._session.close()
 
     def end(self) -> None:
         self._ended.set()
-        self._session.close()
 
 
 class PostgreSQL(Database):
@@ -122,12 +172,12 @@ class PostgreSQL(Database):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        self._url = url
+        self._server = _parse(url)
         self._presence: _Presence | None = None
         self._appearing = threading.Lock()
 
     def _connect(self) -> _Session:
-        return _Session(self._url)
+        return _Session(self._server)
 
     def _explain(self, error: Exception) -> str:
         assert isinstance(error, psycopg.Error)
@@ -142,30 +192,42 @@ class PostgreSQL(Database):
         tokens: list[str] = self._open.__dict__.setdefault("tokens", [])
         return tokens
 
-    def _begin(self, *, write: bool) -> Session:
-        session = super()._begin(write=write)
-        held = self._held() if write else []
-        if held and session.value("SELECT count(*) FROM leases WHERE token IN ?", held) < len(held):
-            session.close()
-            raise LeaseLostError("Another worker has taken over this work. Nothing needs doing.")
-        return session
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        held = [] if getattr(self._open, "writing", None) else self._held()
+        with super().write() as db:
+            if held and db.value("SELECT count(*) FROM leases WHERE token IN ?", held) < len(held):
+                raise LeaseLostError("Another worker has taken over this work. Nothing needs doing.")
+            yield db
+            committing = time.time()  # unlike the monotonic clock, this runs on while the machine sleeps
+        # Callers change a mail server on the strength of a write, and a commit is a likely place for a pause.
+        if held and time.time() > committing + self._server.lease_seconds / 2:
+            with self.write():
+                pass
+
+    def _take(self, name: str, holder: int, token: str) -> bool:
+        with self.read() as db:  # those who wait for a lease ask often, and must not keep the writers waiting
+            if db.row(_IS_HELD, name):
+                return False
+        with self.write() as db:
+            return bool(
+                db.run(
+                    f"INSERT INTO leases VALUES (?, ?, ?, {_NOW} + ?) ON CONFLICT (name) DO UPDATE "
+                    "SET holder = excluded.holder, token = excluded.token, expires = excluded.expires "
+                    f"WHERE leases.expires < {_NOW} OR pg_try_advisory_xact_lock(leases.holder)",
+                    name,
+                    holder,
+                    token,
+                    self._server.lease_seconds,
+                )
+            )
 
     @contextmanager
     def lease(self, name: str) -> Iterator[bool]:
         with self._appearing, self._translated():
-            presence = self._presence = self._presence or _Presence(self._url)
+            presence = self._presence = self._presence or _Presence(self._server)
         token = secrets.token_hex(8)
-        with self.write() as db:
-            taken = db.run(
-                f"INSERT INTO leases VALUES (?, ?, ?, {_NOW} + ?) ON CONFLICT (name) DO UPDATE "
-                "SET holder = excluded.holder, token = excluded.token, expires = excluded.expires "
-                f"WHERE leases.expires < {_NOW} OR pg_try_advisory_xact_lock(leases.holder)",
-                name,
-                presence.holder,
-                token,
-                LEASE_SECONDS,
-            )
-        if not taken:
+        if not self._take(name, presence.holder, token):
             yield False
             return
         self._held().append(token)
@@ -175,7 +237,7 @@ class PostgreSQL(Database):
         finally:
             self._held().remove(token)
             presence.tokens.remove(token)
-            with suppress(StoreError), self.write() as db:  # else it expires
+            with suppress(StoreError), super().write() as db:  # else it expires
                 db.run("DELETE FROM leases WHERE token = ?", token)
 
     def scrub(self) -> None:

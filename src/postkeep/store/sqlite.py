@@ -7,14 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from postkeep.errors import StoreError
 from postkeep.store.database import Database, Row, Session
 
+# A draft is written once, with no journal, and thrown away if that fails. A frozen file, such as a backup, is only
+# read, and may lie where nothing can be written.
+Use = Literal["store", "draft", "frozen"]
+
 FILE_NAME = "postkeep.db"
 _PATIENCE = 1800  # seconds; erasure rewrites the whole file while other writers wait
 _SCRUB_PATIENCE = 60
+_DRAFT_SETTINGS = "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 _SETTINGS = """
     PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
@@ -32,10 +37,11 @@ def _is_busy(error: sqlite3.Error) -> bool:
 
 
 class _Session(Session):
-    def __init__(self, path: Path, frozen: bool) -> None:
+    def __init__(self, path: Path, use: Use) -> None:
+        frozen = use == "frozen"
         name = f"{path.as_uri()}?immutable=1" if frozen else path
         self._connection = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False, uri=frozen)
-        for setting in () if frozen else _SETTINGS.split(";"):
+        for setting in {"store": _SETTINGS, "draft": _DRAFT_SETTINGS, "frozen": ""}[use].split(";"):
             self.patiently(setting)
 
     def patiently(self, sql: str) -> None:
@@ -80,6 +86,10 @@ class _Session(Session):
     def begin(self, *, write: bool) -> None:
         self.patiently("BEGIN IMMEDIATE" if write else "BEGIN")
 
+    def roll_back(self) -> bool:
+        self._connection.rollback()
+        return True
+
     def close(self) -> None:
         self._connection.close()
 
@@ -88,14 +98,13 @@ class SQLite(Database):
     shared = False
     _driver_error = sqlite3.Error
 
-    def __init__(self, path: Path, *, frozen: bool = False) -> None:
-        """A frozen file, such as a backup, is only read, and may lie where nothing can be written."""
+    def __init__(self, path: Path, use: Use = "store") -> None:
         super().__init__()
         self._path = path.absolute()
-        self._frozen = frozen
+        self._use = use
 
     def _connect(self) -> _Session:
-        return _Session(self._path, self._frozen)
+        return _Session(self._path, self._use)
 
     def _explain(self, error: Exception) -> str:
         mend = {

@@ -1,0 +1,152 @@
+"""Work that is cut short, or overtaken, at one particular moment."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from contextlib import closing
+
+import pytest
+from faults.disk import Disk
+from support.command import Command, indexed
+from support.mail import message
+from support.postgresql import on_both_databases
+from support.presidio import Analyzer
+from support.programs import wait_until
+
+from postkeep import Postkeep, upkeep
+from postkeep.engine import Engine
+from postkeep.errors import StoreError
+from postkeep.search.lexical import Lexical
+from postkeep.store import state
+from postkeep.store.locks import file_lock
+
+
+@pytest.fixture
+def engine(home, configure):
+    with closing(Engine(home)) as opened:
+        yield opened
+
+
+def index_files(home):
+    return {path.name for path in home.glob("index/*/*.term")}
+
+
+def test_a_fault_of_the_reader_does_not_cost_a_sound_index(add, engine, home):
+    add(message("harbour"))
+    before = index_files(home)
+    with pytest.raises(StoreError):
+        engine.view(lambda view: int("no number"))
+    assert index_files(home) == before
+
+
+def test_an_index_commit_that_was_cut_short_is_repeated_without_a_rebuild(keep, add, home, tmp_path, caplog):
+    first = message("harbour")
+    add(first, message("meadow"))
+    [folder] = home.glob("index/lexical-*")
+    before = shutil.copytree(folder, tmp_path / "before")
+    add(first, folder="Work")
+    assert list(folder.glob("*.del"))
+    for path in before.iterdir():  # all is written but the commit's last step
+        if path.name != ".managed.json":
+            shutil.copy(path, folder)
+    with Postkeep(home) as again:
+        assert again.count("folder:Work")["count"] == 1
+        assert not again.verify()["index_rebuilt"]
+    assert "damaged" not in caplog.text
+
+
+def test_catching_up_goes_on_in_the_index_that_another_process_has_swapped_in(add, engine, home):
+    add(message("harbour"))
+    node = Lexical(home / "other node", engine.store)
+    node.catch_up()
+    add(message("meadow"))
+    with file_lock(home / "other node" / "lock", wait=True):
+        counted = []
+        reader = threading.Thread(
+            target=lambda: counted.append(node.read(lambda at: at.searcher.num_docs, complete=True))
+        )
+        reader.start()
+        time.sleep(0.3)  # it has read the state, and waits for the lock
+        with engine.store.write() as db:
+            state.advance_epoch(db, state.get(db).epoch + 1)
+    reader.join()
+    assert counted == [2]
+
+
+def test_a_node_that_is_stopped_while_it_rebuilds_still_drops_the_index_with_forgotten_text(
+    keep, add, engine, tmp_path
+):
+    add(message("harbour"), message("meadow"))
+    node = Lexical(tmp_path / "node" / "index", engine.store)
+    (tmp_path / "node").mkdir()
+    node.catch_up()
+    old = shutil.copytree(tmp_path / "node", tmp_path / "old")
+    keep.forget("harbour")
+    node.catch_up()
+    shutil.copytree(old, tmp_path / "node", dirs_exist_ok=True)  # the new one is built, and the old not yet deleted
+    node.catch_up()
+    assert not indexed(tmp_path / "node", "harbour")
+
+
+def test_a_configuration_that_an_editor_is_saving_does_not_switch_redaction_off(keep, add, engine, configure):
+    configure(settings := "[redaction]\npatterns = { ticket = 'TCK-\\d{6}' }\n")
+    add(message("TCK-123456"))
+    assert upkeep.finish_backfill(engine) == 0
+    configure("")
+    editor = threading.Timer(0.1, configure, [settings])
+    editor.start()
+    assert upkeep.finish_backfill(engine) == 0
+    editor.join()
+    assert keep.count("redacted:ticket")["count"] == 1
+
+
+def test_a_command_that_is_paused_past_an_attachments_time_limit_still_reads_it(cli, configure, tmp_path):
+    (tmp_path / "a.eml").write_bytes(message(attachments=[("a.txt", b"pause here", "text/plain")]))
+    paused, woken = threading.Event(), threading.Event()
+
+    class Pausing(Analyzer):
+        def respond(self, request):
+            if "pause here" in request["text"] and not paused.is_set():
+                paused.set()
+                woken.wait()
+            return super().respond(request)
+
+    with Pausing() as analyzer:
+        configure(f'[redaction]\npresidio_url = "{analyzer.url}"\n[documents]\ntimeout = 5\n')
+        with cli.start("import", tmp_path / "a.eml", stdout=subprocess.DEVNULL, process_group=0) as process:
+            wait_until(paused.is_set)
+            for blow, seconds in ((signal.SIGSTOP, 5), (signal.SIGCONT, 0.2)):
+                os.killpg(process.pid, blow)
+                time.sleep(seconds)
+            woken.set()
+        assert [each["status"] for each in cli.json("documents", "list")["documents"]] == ["extracted"]
+
+
+@on_both_databases
+def test_a_backup_onto_a_disk_that_fills_fails_or_is_whole(keep, add, tmp_path):
+    add(*(message(attachments=[("a.bin", random.Random(number).randbytes(100_000))]) for number in range(20)))
+    keep.backup(tmp_path / "whole")
+    size = (tmp_path / "whole").stat().st_size
+    with Disk() as disk:
+        if not disk.is_real:
+            pytest.skip("no tmpfs may be mounted")
+        disk.fill(None, size * 3 // 2)
+        keep.backup(disk.path / "fits")
+        assert Command(tmp_path / "other").json("restore", disk.path / "fits")["messages"] == 20
+        with pytest.raises(StoreError, match="full"):
+            keep.backup(disk.path / "too much")
+        assert sorted(path.name for path in disk.path.iterdir()) == ["ballast", "fits"]
+
+
+@on_both_databases
+def test_ctrl_c_in_the_middle_of_a_table_ends_the_scan(keep, add, engine, tmp_path):
+    add(message())
+    with pytest.raises(KeyboardInterrupt), engine.store.read() as db:
+        rows = db.scan("migrations")
+        next(rows)
+        raise KeyboardInterrupt
+    assert keep.backup(tmp_path / "backup")["messages"] == 1
