@@ -15,12 +15,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, Truncation
 
 from postkeep import Postkeep
 from postkeep.access.passages import cut
 from postkeep.config import Embedding
-from postkeep.search.encoders import MAX_TOKENS
+from postkeep.search.encoders import load_tokenizer
 
 BATCH = 32
 
@@ -41,15 +40,11 @@ def sample(source: Postkeep, keep: Postkeep, count: int) -> list[str]:
 
 def plain(texts: list[str]) -> float:
     """Default session options, and batches padded to their longest."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(Embedding().model, "tokenizer.json"))
-    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
-    compiled, session = (
-        tokenizer.compile(),
-        onnxruntime.InferenceSession(hf_hub_download(Embedding().model, "onnx/model.onnx")),
-    )
+    tokenizer = load_tokenizer(hf_hub_download(Embedding().model, "tokenizer.json"))
+    session = onnxruntime.InferenceSession(hf_hub_download(Embedding().model, "onnx/model.onnx"))
     started = time.perf_counter()
     for start in range(0, len(texts), BATCH):
-        encoded = [each.ids for each in compiled.encode_batch(texts[start : start + BATCH])]
+        encoded = [each.ids for each in tokenizer.encode_batch(texts[start : start + BATCH])]
         longest = max(map(len, encoded))
         ids = np.array([each + [0] * (longest - len(each)) for each in encoded], np.int64)
         mask = (ids > 0).astype(np.int64)

@@ -46,8 +46,9 @@ def test_meaning_finds_what_words_miss_and_never_beats_a_name_or_code(embedded, 
     assert (result["hits"][0]["subject"], result["mode"], result["coverage"]) == (first, "hybrid", 1)
 
 
-def test_what_is_near_nothing_finds_nothing(embedded):
-    assert embedded.search("quantum chromodynamics")["hits"] == []
+@pytest.mark.parametrize("query", ["quantum chromodynamics", "71450-36216"])
+def test_what_is_near_nothing_or_only_near_a_code_finds_nothing(embedded, query):
+    assert embedded.search(query)["hits"] == []
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,9 @@ def test_a_query_is_redacted_before_the_service_sees_it(service, keep, add, conf
     keep.embed()
     keep.search(f"who sent {github_token()} from:kim -spam")
     assert service.take() == ["passage: A note\nA car", "query: who sent [redacted:token]"]
+    add(message(github_token(1)))
+    keep.embed()
+    assert not keep.search(github_token(1))["hits"]
     assert service.keys == {"Bearer made-up"}
 
 

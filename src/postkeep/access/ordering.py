@@ -4,10 +4,11 @@ Numpy and the model are loaded only where vectors exist and the query has words,
 """
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from math import log
+from math import inf, log
 from typing import TYPE_CHECKING, NamedTuple
 
 from postkeep.access import results
@@ -27,6 +28,7 @@ MAX_LIMIT = 10_000
 _MAX_OFFSET = 100_000_000
 _LIKE_WORDS = 20  # that stand for a message
 _LIKE_TEXT = 4000  # characters that they are taken from
+_MEANS_NOTHING = re.compile(r"[\d@*]|\[redacted:")  # what is only near a code, an address or a prefix is no answer
 
 _log = logging.getLogger(__name__)
 
@@ -126,7 +128,8 @@ def _target(view: View, plan: Plan, query: str, *, needed: bool) -> "Target | No
         _log.warning("%s This search is by words alone.", error)
         return None
     space = nearest.Space(view.semantic, view.db, embedding)
-    return fusion.Target(space, encoders.unpack([vector])[0], plan.filters, settings.min_similarity)
+    floor = inf if all(map(_MEANS_NOTHING.search, text.split())) else settings.min_similarity
+    return fusion.Target(space, encoders.unpack([vector])[0], plan.filters, floor)
 
 
 def _telling_words(view: View, message: int) -> list[Words]:

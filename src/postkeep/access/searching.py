@@ -11,6 +11,8 @@ from postkeep.search.plan import Plan
 from postkeep.store import vectors
 from postkeep.store.documents import Carried
 
+_LOCATING = 6  # of the words, the rarest choose the snippet; looking for more would take longer than ranking does
+
 
 def search(view: View, query: str, mode: results.Mode, sort: results.Sort, page: Page) -> results.SearchResult:
     plan = view.plan(query)
@@ -19,7 +21,8 @@ def search(view: View, query: str, mode: results.Mode, sort: results.Sort, page:
 
 def similar(view: View, public_id: str, query: str, page: Page) -> results.SearchResult:
     plan = view.plan(query)
-    return _result(view, plan, ordering.like(view, plan, view.find(public_id).id), page)
+    result = _result(view, plan, ordering.like(view, plan, view.find(public_id).id), page)
+    return {**result, "hidden_junk": 0}
 
 
 def _result(view: View, plan: Plan, order: ordering.Order, page: Page) -> results.SearchResult:
@@ -64,7 +67,9 @@ def _hits(view: View, plan: Plan, ranked: list[ranking.Ranked]) -> list[results.
     hits = []
     for mail in loaded:
         rank, files = ranks[mail.row.id], carried.get(mail.row.id, [])
-        snippet, document = _snippet(view, mail, files, patterns[rank.partial], spans.get(rank.passage or 0))
+        snippet, document = _snippet(
+            view, mail, files, patterns[rank.partial][:_LOCATING], spans.get(rank.passage or 0)
+        )
         hit: results.Hit = {
             **view.heading(mail),  # type: ignore[typeddict-item]
             "snippet": snippet,

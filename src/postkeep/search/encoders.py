@@ -6,17 +6,19 @@ A vector is a signed byte a dimension, scaled to fill that range; only its direc
 import json
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
 from postkeep.config import Embedding
 from postkeep.errors import ModelError
 
-MAX_TOKENS = 256
+_MAX_TOKENS = 256
 _PROBE = "The parcel leaves our warehouse on Tuesday, and the invoice follows by post."
 _SAME_WEIGHTS = 0.95  # processors round differently
 
@@ -51,20 +53,11 @@ class Local:
 
     def __init__(self, settings: Embedding, home: Path) -> None:
         weights, vocabulary = locate(settings, home, download=False)
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
-
         self._settings = settings
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan for every length of input
-        options.log_severity_level = 4
         try:
-            tokenizer = Tokenizer.from_file(vocabulary)
-            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+            with ThreadPoolExecutor(1) as pool:  # side by side, for a cold search's sake
+                tokenizer = pool.submit(load_tokenizer, vocabulary)
+                self._session, self._tokenizer = _session(weights), tokenizer.result()
             self._inputs = [each.name for each in self._session.get_inputs()]
             self.probe = self._encode(_PROBE)
         except Exception as error:  # neither library's errors have a common root
@@ -74,8 +67,6 @@ class Local:
             ) from error
 
     def passages(self, texts: Sequence[str], threads: int) -> list[bytes]:
-        from concurrent.futures import ThreadPoolExecutor
-
         prefixed = [self._settings.passage_prefix + text for text in texts]
         if threads == 1:
             return list(map(self._encode, prefixed))
@@ -92,6 +83,23 @@ class Local:
         if output.ndim == 1:  # the model pools by itself
             return pack(output)
         return pack(output[0] if self._settings.pooling == "first" else output.mean(0))
+
+
+def load_tokenizer(path: str) -> CompiledTokenizer:
+    tokenizer = Tokenizer.from_file(path)
+    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
+    return tokenizer.compile()
+
+
+def _session(path: str) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every length of input
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def locate(settings: Embedding, home: Path, *, download: bool) -> list[str]:

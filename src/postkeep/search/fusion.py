@@ -52,7 +52,7 @@ def of_plan(plan: Plan, target: Target, wanted: int) -> Ranking:
 
 def by_both(plan: Plan, bands: list[Band], closely: Clause, worth: float, target: Target, wanted: int) -> Ranking:
     """`closely`, unless False, scores the words in place of the bands' own clauses. It matches what they do."""
-    snapshot = plan.snapshot
+    snapshot, worth = plan.snapshot, worth or 1
     near = target.space.nearest(target.vector, snapshot, target.filters)
     close = sorted(near, key=lambda message: (near[message].similarity, message), reverse=True)[:_DEPTH]
     unplaced = {message for message in close if near[message].similarity >= target.floor}

@@ -51,11 +51,13 @@ class Matcher:
         """As one flat union, which the index runs twice as fast as a union of unions."""
         return clauses.some(way for node in nodes for way in self._compiled(node).ways)
 
-    def pattern(self, node: Words) -> Pattern:
-        return self._compiled(node).pattern
+    def patterns(self, nodes: Sequence[Words]) -> list[Pattern]:
+        """Of the words that any message holds, the rarest first."""
+        found = sorted(map(self._compiled, nodes), key=lambda match: -match.worth)
+        return [match.pattern for match in found if match.ways]
 
     def worth(self, nodes: Sequence[Words]) -> float:
-        return sum(self._compiled(node).worth for node in nodes) or 1
+        return sum(self._compiled(node).worth for node in nodes)
 
     def match_closely(self, nodes: Sequence[Words], typed: str) -> Clause:
         """The matches of `match_any`, scored with more care: for a few messages, since it is slower."""
@@ -81,7 +83,7 @@ class Matcher:
         return clauses.some([whole, (clauses.every if all_of_them else clauses.some)(each)])
 
     def _own(self, node: Words) -> Clause:
-        pattern = self.pattern(node)
+        pattern = self._compiled(node).pattern
         return clauses.some(
             clauses.every(clauses.some(self._present(field, form) for form in forms) for forms in pattern)
             for field in ("own", "documents")

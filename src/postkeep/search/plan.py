@@ -98,9 +98,10 @@ class Plan:
         return bool(self.sought)
 
     def patterns(self, *, partial: bool) -> list[Pattern]:
-        """What to highlight in a hit."""
-        sought = [node for node in self.sought if not (partial and node in self.question)]
-        return list(filter(None, map(self.matcher.pattern, sought + self.parts * partial)))
+        """What to highlight in a hit, the rarest first. Of a question, only its telling parts."""
+        in_parts = partial or (self.is_question and bool(self.parts))
+        sought = [node for node in self.sought if not (in_parts and node in self.question)] + self.parts * in_parts
+        return self.matcher.patterns(sought)
 
     @cached_property
     def sought(self) -> list[Words]:
