@@ -42,7 +42,7 @@ def build(keep: Postkeep, trail: Trail, host: str) -> ASGIApp:
     for kind in (HTTPException, RequestValidationError, PostkeepError, Exception):
         app.add_exception_handler(kind, problems.respond)
 
-    @app.get("/healthz", include_in_schema=False)
+    @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def healthz() -> dict[str, str]:
         return {"status": "ok"}
 
