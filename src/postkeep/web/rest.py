@@ -1,5 +1,6 @@
 """The REST API. Results have the command line's shapes, within the token's scope."""
 
+import io
 import re
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -107,8 +108,10 @@ async def ingest(request: Request, visit: Visiting, account: str = "", folder: s
     """Store the body as one newly arrived message, by default in the account `local`. Needs the `ingest` grant."""
     visit.scope.require("ingest")  # before the body is taken in
     account = account or (visit.scope.accounts[0] if len(visit.scope.accounts) == 1 else "local")
-    data = b"".join([chunk async for chunk in request.stream()])
-    done = await to_thread.run_sync(lambda: visit.caller.ingest(data, account=account, folder=folder))
+    body = io.BytesIO()  # grows in place, where joining the chunks would hold everything twice
+    async for chunk in request.stream():
+        body.write(chunk)
+    done = await to_thread.run_sync(lambda: visit.caller.ingest(body.getvalue(), account=account, folder=folder))
     visit.record("ingest", filter(None, [done["id"]]))
     return _json(done, 201 if done["stored"] else 200)
 
