@@ -13,6 +13,7 @@ from support.mail import github_token, message
 
 def test_reading_creates_no_home_and_writing_creates_a_private_one(cli, home, tmp_path):
     assert cli.json("search", "x")["hits"] == [] and cli.json("status")["messages"] == 0
+    assert cli.json("count", "--by", "month")["groups"] == []
     assert not home.exists()
     (tmp_path / "ünï.eml").write_bytes(message())
     cli("import", tmp_path / "ünï.eml")

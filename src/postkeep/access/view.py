@@ -75,10 +75,9 @@ class View:
         self, text: str, *, everything: bool = False, stem: bool = True, folders: Collection[int] | None = None
     ) -> Plan:
         """`everything` takes junk, trash and drafts in. `folders` narrows which occurrences count."""
-        hidden = self.sight.hidden
         bounds = Bounds(
             {number: each for number, each in self.sight.folders.items() if folders is None or number in folders},
-            self.snapshot.remember(hidden, lambda: clauses.among(hidden)),
+            self.sight.hidden_in(self.snapshot),
             self.config.search.languages if stem else (),
             lambda: self.own_addresses,
             self.thread_members,

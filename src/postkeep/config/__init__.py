@@ -13,7 +13,7 @@ from postkeep.config.spam import Spam
 
 class Config(Section, frozen=True):
     database: str | None = None
-    """A PostgreSQL URL. The default is SQLite in the home."""
+    """A PostgreSQL URL, in place of SQLite. `?lease_seconds=30` in it is how long a silent worker keeps its work."""
     me: tuple[str, ...] = ()
     """The owner's addresses, beyond those of accounts and of sent mail."""
     accounts: dict[str, Account] = {}

@@ -50,7 +50,7 @@ def _periods(snapshot: Snapshot, query: Query, monthly: bool) -> list[tuple[str,
     starts = snapshot.remember(("periods", monthly), lambda: [_start(*name) for name in names])
     ranges = [{"from": start, "to": end} for start, end in pairwise(starts)]
     buckets = snapshot.searcher.aggregate(query, {"found": {"range": {"field": "date", "ranges": ranges}}})
-    before, *dated, after = (each["doc_count"] for each in buckets["found"]["buckets"])
+    before, *dated, after = [each["doc_count"] for each in buckets["found"]["buckets"]] or (0, 0)  # none if it is empty
     labels = (f"{year}-{month:02}" if monthly else str(year) for year, month in names)
     return [(label, count) for label, count in (*zip(labels, dated, strict=False), (UNDATED, before + after)) if count]
 
