@@ -54,7 +54,7 @@ def by_both(plan: Plan, bands: list[Band], closely: Clause, worth: float, target
     """`closely`, unless False, scores the words in place of the bands' own clauses. It matches what they do."""
     snapshot, worth = plan.snapshot, worth or 1
     near = target.space.nearest(target.vector, snapshot, target.filters)
-    close = sorted(near, key=lambda message: (near[message].similarity, message), reverse=True)[:_DEPTH]
+    close = list(near)[:_DEPTH]
     unplaced = {message for message in close if near[message].similarity >= target.floor}
     ranked: list[Ranked] = []
     counts = []

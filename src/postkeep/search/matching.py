@@ -23,6 +23,7 @@ _PAIR = 0.1  # the worth of two words side by side, as they were typed
 _PAIRS = 8  # the rarest ones count
 _CODE = 4.0  # an order number says more than its rarity does, and to a model the next one means the same
 _COMPLETIONS = 8  # how many completions of a prefix count towards the score; all of them match
+_COMMON = 10_000  # messages that hold a word
 _SENTENCE = 7  # characters without spaces from which a run is taken for several words
 _IS_CODE = re.compile(r"\d(?:\W?\d){4}|[^\W\d]\W?\d{3}|\w@\w")
 
@@ -47,6 +48,17 @@ class Matcher:
     def match(self, node: Words) -> Clause:
         return clauses.some(self._compiled(node).ways)
 
+    def holds(self, node: Words) -> Clause:
+        """The matches of a bare word, for where no score is needed. One term alone is skipped through fastest."""
+        forms = self._compiled(node).forms
+        if forms is None:
+            return self.match(node)
+        return clauses.some(
+            Query.term_query(SCHEMA, field, form, "basic")
+            for field in ("text", "documents")
+            for form in forms.get(field, ())
+        )
+
     def match_any(self, nodes: Sequence[Words]) -> Clause:
         """As one flat union, which the index runs twice as fast as a union of unions."""
         return clauses.some(way for node in nodes for way in self._compiled(node).ways)
@@ -55,6 +67,15 @@ class Matcher:
         """Of the words that any message holds, the rarest first."""
         found = sorted(map(self._compiled, nodes), key=lambda match: -match.worth)
         return [match.pattern for match in found if match.ways]
+
+    def is_slow(self, node: Words) -> bool:
+        return all(self._snapshot.searcher.doc_freq("text", term) > _COMMON for term in words.terms(node.text))
+
+    def loosened(self, node: Words) -> list[Words]:
+        """Something like 7:00 or a.m. as its terms, where the phrase would be slow to find and say little."""
+        if node.quoted or node.prefix or node.text.isalnum() or _IS_CODE.search(node.text) or not self.is_slow(node):
+            return [node]
+        return [Words(term) for term in words.terms(node.text) if not words.is_filler(term)] or [node]
 
     def worth(self, nodes: Sequence[Words]) -> float:
         return sum(self._compiled(node).worth for node in nodes)
@@ -195,8 +216,9 @@ def telling_parts(question: list[Words]) -> list[Words]:
     parts: list[Words] = []
     for node in question:
         runs = words.UNSPACED_RUN.findall(node.text)
-        if node.quoted:
-            parts += [node, *(Words(term) for term in words.terms(node.text) if not words.is_filler(term))]
+        if node.quoted:  # its words too, with which it would match anyway
+            telling = [Words(term) for term in words.terms(node.text) if not words.is_filler(term)]
+            parts += [node, *telling] if telling else []
         elif sum(map(len, runs)) >= _SENTENCE:
             parts += [Words(run[at : at + 2]) for run in runs for at in range(len(run) - 1)]
             parts += map(Words, words.terms(words.UNSPACED_RUN.sub(" ", node.text)))

@@ -21,7 +21,7 @@ from postkeep.search.snapshot import Snapshot
 from postkeep.store import messages, state, vectors
 from postkeep.store.database import Session
 
-SHORTLIST = 2000  # passages
+SHORTLIST = 1500  # passages
 _CHUNK = 16_384  # passages compared at once, which stay in the processor's cache
 
 
@@ -39,14 +39,16 @@ class Space:
         self._record = np.dtype([("signs", "<u8", (-(-embedding.size // 64),)), ("id", "<u4"), ("message", "<u4")])
 
     def nearest(self, target: NDArray[np.float32], snapshot: Snapshot, filters: Clause) -> dict[int, Near]:
-        """The messages of the shortlist."""
-        admitted = 0 if filters is False else snapshot.count(clauses.query(filters))
+        """The messages of the shortlist, the nearest first."""
+        records, total = self.mapped(), snapshot.searcher.num_docs
+        admitted = total if filters is True else snapshot.count(clauses.query(filters))
         if not admitted:
             return {}
-        records, total = self.mapped(), snapshot.searcher.num_docs
         signs = self._signs(target[None])[0]
-        # The index hands over ids one by one, so ask it for the fewer: all that it admits, or those of the nearest.
-        if admitted**2 <= SHORTLIST * total:
+        # The index hands over ids one by one, so it is asked for the fewer: all that it admits, or the nearest.
+        if filters is True:
+            chosen = _least(_distances(records["signs"], signs), SHORTLIST)
+        elif admitted**2 <= SHORTLIST * total:
             records = records[_is_among(records["message"], snapshot.ids(clauses.query(filters), admitted))]
             chosen = _least(_distances(records["signs"], signs), SHORTLIST)
         else:
@@ -144,6 +146,9 @@ def _best(target: NDArray[np.float32], rows: list[tuple[int, int, bytes]]) -> di
         return {}
     ids, owners, packed = zip(*rows, strict=True)
     similarities = np.einsum("ij,j->i", unpack(packed), target)  # not BLAS, whose idle threads spin
-    order = np.lexsort((-np.array(ids), similarities)).tolist()
-    nearest = {owners[at]: at for at in order}
-    return {message: Near(float(similarities[at]), ids[at]) for message, at in nearest.items()}
+    order = np.lexsort((-np.array(ids), -similarities))
+    nearest = order[np.sort(np.unique(np.array(owners)[order], return_index=True)[1])]
+    return {
+        owners[at]: Near(each, ids[at])
+        for at, each in zip(nearest.tolist(), similarities[nearest].tolist(), strict=True)
+    }

@@ -23,6 +23,8 @@ from postkeep.store.folders import StoredFolder
 from postkeep.store.places import Place
 
 _ADDRESS = re.compile(r"<?([^@\s<>*]+@[^@\s<>*]+\.[^@\s<>*]+)>?")
+_RAREST = 10
+_FEW = 200  # matches, which are quicker to list than to find again
 _PEOPLE = ("from", "to", "cc", "bcc")
 _FLAGS = {"read": places.SEEN, "unread": places.SEEN, "flagged": places.FLAGGED, "gone": places.GONE}
 
@@ -53,32 +55,46 @@ class Plan:
         rest = [node for node in tree.nodes if node not in self.question]
         self._by_place = All(tuple(node for node in rest if _has_place(node)))
         self._by_message = self._clause(All(tuple(node for node in rest if not _has_place(node))), None)
-        self._words = clauses.every(map(self.matcher.match, self.question))
 
     @cached_property
     def filters(self) -> Clause:
         """All of the query but its bare words."""
-        return self._within(filter(self._admits, self._places))
+        return self.filtered(True)
+
+    def filtered(self, clause: Clause, *, unless: Clause = False) -> Clause:
+        """The matches of a clause that pass the filters, as one flat query, which is faster than a nested one."""
+        musts, nots = self._filters
+        return clauses.every([clause, *musts], unless=[unless, *nots])
 
     @cached_property
     def complete(self) -> Clause:
         """The messages that match with every word."""
-        return clauses.every([self._words, self.filters])
+        return self.filtered(self._words)
 
     @cached_property
     def parts(self) -> list[Words]:
-        return telling_parts(self.question)
+        parts = telling_parts(self.question)
+        return (
+            list(dict.fromkeys(each for part in parts for each in self.matcher.loosened(part)))
+            if self.is_question
+            else parts
+        )
+
+    @cached_property
+    def quick_parts(self) -> list[Words]:
+        """With the same matches as `parts`, but without quoted phrases of common words, which are slow to find."""
+        return [node for node in self.parts if not (node.quoted and self.matcher.is_slow(node))]
 
     @cached_property
     def partial(self) -> Clause:
         """The messages that match with only some of the words."""
-        return clauses.every([self.matcher.match_any(self.parts), self.filters], unless=[self._words])
+        return self.filtered(self.matcher.match_any(self.parts), unless=self._words)
 
     @property
     def hidden_junk(self) -> Clause:
         """The messages that would match if they were not junk."""
-        junk = (place for place in self._places if self._is_junk(place) and not self._admits(place))
-        return clauses.every([self._words, self._within(junk)], unless=[self.filters])
+        junk = [place for place in self._places if self._is_junk(place) and not self._admits(place)]
+        return bool(junk) and clauses.every([self._words_at(junk)], unless=[self.filters])
 
     @property
     def waiting(self) -> Clause:
@@ -91,7 +107,7 @@ class Plan:
     def in_folder(self, folder: int) -> Clause:
         """The messages that match through an occurrence in this folder."""
         there = (place for place in self._places if place.folder == folder and self._admits(place))
-        return clauses.every([self._words, self._within(there)])
+        return self._words_at(there)
 
     @property
     def is_scored(self) -> bool:
@@ -109,7 +125,28 @@ class Plan:
         wanted = (leaf for leaf, negated in self._leaves if not negated)
         return [leaf for leaf in wanted if isinstance(leaf, Words) and leaf.field in (None, "subject")]
 
-    def _within(self, chosen: Iterable[Place]) -> Clause:
+    @cached_property
+    def _words(self) -> Clause:
+        if not (self.is_question and self.parts):
+            return clauses.every(map(self.matcher.match, self.question))
+        # Hardly any message has all of a question's words, and the rarest few tell that at a tenth of the cost.
+        rarest = sorted(self.quick_parts, key=lambda node: -self.matcher.worth([node]))[:_RAREST]
+        if not self.snapshot.count(clauses.query(clauses.every(map(self.matcher.holds, rarest)))):
+            return False
+        every = clauses.every(map(self.matcher.holds, self.question))
+        few = self.snapshot.ids(clauses.query(every), _FEW)
+        return clauses.among(few) if len(few) < _FEW else every
+
+    @cached_property
+    def _filters(self) -> tuple[list[Clause], list[Clause]]:
+        return self._within(filter(self._admits, self._places))
+
+    def _words_at(self, chosen: Iterable[Place]) -> Clause:
+        musts, nots = self._within(chosen)
+        return clauses.every([self._words, *musts], unless=nots)
+
+    def _within(self, chosen: Iterable[Place]) -> tuple[list[Clause], list[Clause]]:
+        """What a message must match, and must not, to pass the filters through one of these places."""
         groups: dict[tuple[object, ...], list[Place]] = defaultdict(list)
         asked = [leaf for leaf, _ in leaves(self._by_place) if isinstance(leaf, Placed)]
         for place in chosen:
@@ -122,9 +159,25 @@ class Plan:
                 outright += group
             elif condition is not False:
                 conditional.append(clauses.every([condition, _at(group)]))
-        everywhere = len(outright) == len(self.snapshot.places()) and not self.snapshot.tags(entries.WAITING)
-        placed = everywhere or clauses.some([_at(outright), *conditional])
-        return clauses.every([self._by_message, placed], unless=[self.bounds.hidden])
+        if not conditional:
+            rest = self.snapshot.remember(("elsewhere", *outright), lambda: self._elsewhere(outright))
+            if rest is not None:
+                return [self._by_message], [self.bounds.hidden, rest]
+        return [self._by_message, clauses.some([_at(outright), *conditional])], [self.bounds.hidden]
+
+    def _elsewhere(self, chosen: list[Place]) -> Clause | None:
+        """The messages at none of these places, if they are the fewer: leaving junk out is cheaper than the reverse."""
+        snapshot = self.snapshot
+        others = {*snapshot.tags("at:"), *snapshot.tags(entries.WAITING)} - set(map(entries.place_tag, chosen))
+        if (
+            not chosen
+            or sum(snapshot.searcher.doc_freq("tags", tag) for tag in others) * 2 > snapshot.searcher.num_docs
+        ):
+            return None
+        rest, here = clauses.tagged(others), _at(chosen)
+        return (
+            clauses.every([rest], unless=[here]) if snapshot.count(clauses.query(clauses.every([rest, here]))) else rest
+        )
 
     def _is_junk(self, place: Place) -> bool:
         return place.is_junk(self.bounds.folders[place.folder])

@@ -55,7 +55,7 @@ def bands_of(plan: Plan) -> list[Band]:
     A question is ranked by score alone: what holds every one of its words is mostly just long.
     """
     if plan.is_question and plan.parts:
-        return [Band(clauses.every([plan.matcher.match_any(plan.parts), plan.filters]), None)]
+        return [Band(plan.filtered(plan.matcher.match_any(plan.quick_parts)), None)]
 
     def favoured(matches: Clause, outside: Clause) -> Clause:
         if isinstance(outside, bool):
