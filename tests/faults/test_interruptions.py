@@ -5,10 +5,12 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
 
+import psutil
 import pytest
 from faults.disk import Disk
 from support.command import Command, indexed
@@ -150,3 +152,40 @@ def test_ctrl_c_in_the_middle_of_a_table_ends_the_scan(keep, add, engine, tmp_pa
         next(rows)
         raise KeyboardInterrupt
     assert keep.backup(tmp_path / "backup")["messages"] == 1
+
+
+def test_the_next_backup_removes_what_a_killed_one_left_but_not_what_a_running_one_has(keep, add, tmp_path):
+    add(message())
+    folder = tmp_path / "backups"
+    script = "import os, sys, postkeep; postkeep.Postkeep().backup(sys.argv[1], progress=lambda *_: os._exit(9))"
+    assert subprocess.run([sys.executable, "-c", script, folder / "killed"]).returncode == 9
+    assert list(folder.iterdir())
+
+    def meanwhile(*_):
+        if not (folder / "inner").exists():
+            with Postkeep() as other:
+                other.backup(folder / "inner")
+
+    keep.backup(folder / "outer", progress=meanwhile)
+    assert sorted(path.name for path in folder.iterdir()) == ["inner", "outer"]
+
+
+def test_a_message_that_workers_keep_dying_on_is_listed_and_read_again_on_request(cli, configure, tmp_path):
+    (tmp_path / "a.eml").write_bytes(message("harbour", attachments=[("large.bin", bytes(2_000_000))]))
+    importing = []
+
+    class Deadly(Analyzer):
+        def respond(self, request):
+            if importing and "harbour" in request["text"]:
+                for worker in psutil.Process(importing[0].pid).children():
+                    worker.kill()
+            return super().respond(request)
+
+    with Deadly() as analyzer:
+        configure(f'[redaction]\npresidio_url = "{analyzer.url}"\n')
+        importing.append(cli.start("import", tmp_path / "a.eml", stdout=subprocess.DEVNULL))
+        assert importing[0].wait() == 0
+        importing.clear()
+        assert len(cli.json("status")["withheld"]) == 1
+        assert cli.json("reprocess")["withheld"] == []
+        assert cli.json("count", "harbour")["count"] == 1

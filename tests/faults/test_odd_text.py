@@ -12,8 +12,10 @@ from postkeep import Postkeep
 from postkeep.errors import PostkeepError
 
 # As bytes, as an encoded word, and in the charsets that can spell a lone surrogate.
-_ODD = b"a\0b\xed\xa0\x80\xff =?utf-8?q?=00=ED=A0=80?= =?utf-7?q?+2AA-?= "
+_ODD = (
+    b"a\0b\xed\xa0\x80\xff =?utf-8?q?=00=ED=A0=80?= =?utf-7?q?+2AA-?= "
     b"=?utf-16be?b?2AAAAA==?= =?unicode_escape?q?\\ud800?="
+)
 _MAIL = b"""\
 From: ODD <k\0\xff@sh\0op.example>
 To: "ODD" <\xed\xa0\x80@home.example>

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from postkeep.engine import Engine
 from postkeep.extract import mime
 from postkeep.ingest.identity import message_key
-from postkeep.model import Folder
+from postkeep.model import DELETED, Folder
 from postkeep.sources.consumer import Entry, RefusedError
 from postkeep.sources.imap.changes import DRAFT_FLAGS, BusyError, Editor, Newcomers
 from postkeep.sources.imap.names import split_key
@@ -127,11 +127,11 @@ class Issuer:
             return
         moving = group[0].action == "move"
         remaining = self._flags(group)
-        copied = [_uid(each) for each in group if each.id in keys and each.id in remaining]
+        copied = {_uid(each): remaining[each.id] for each in group if each.id in keys and each.id in remaining}
         # On Gmail a message never leaves All Mail but by being deleted.
         if remove and copied and self._editor.has_uid_expunge and source.role != "all":
             try:
-                self._editor.remove(copied)
+                self._editor.remove(copied, marked=[uid for uid, flags in copied.items() if DELETED in flags])
             except BusyError:
                 raise
             except RefusedError:

@@ -34,7 +34,7 @@ class Derived(NamedTuple):
     clues: threads.Clues
     extraction: extractions.Packed
     attachments: list[Attachment]
-    withheld: bool
+    withheld: bool  # it has no text, so it is listed, and `reprocess` tries it again
 
 
 Outcome = tuple[list[Derived], ScannerError | None]
@@ -57,7 +57,7 @@ def derive(raws: list[bytes], read: reader.Reader, settings: Redaction, compress
                 threads.clues(envelope),
                 extractions.pack(reading),
                 [each for each in reading.attachments if not each.decoration],
-                read is reader.read_withheld,
+                read is not mime.read,
             )
         )
     return done, None

@@ -28,13 +28,17 @@ class _Result(msgspec.Struct):
     score: float
 
 
+@lru_cache(maxsize=4)
+def _client(timeout: float) -> httpx2.Client:
+    """Making one loads every trusted certificate, and a worker makes a Redactor for each attachment."""
+    return httpx2.Client(trust_env=False, timeout=timeout, headers={"Connection": "close"})
+
+
 class Presidio:
     def __init__(self, url: str, settings: Redaction) -> None:
         self._url = url.rstrip("/").removesuffix("/analyze") + "/analyze"
         self._settings = settings
-        self._client = httpx2.Client(
-            trust_env=False, timeout=settings.presidio_timeout, headers={"Connection": "close"}
-        )
+        self._client = _client(settings.presidio_timeout)
         self._remembered = lru_cache(maxsize=4096)(self._analyze)
 
     def scan(self, text: str) -> list[Finding]:

@@ -6,7 +6,7 @@ It has one more table, `backup`, which holds the configuration's text and a chec
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +17,12 @@ from postkeep.errors import StoreError, UsageError
 from postkeep.model import Progress
 from postkeep.store import messages, schema
 from postkeep.store.database import Database, Row, Session
+from postkeep.store.locks import file_lock
 from postkeep.store.sqlite import FILE_NAME, SQLite
 
 _NOT_COPIED = {"migrations", "leases", "backup"}
 _CONFIGURATION = "config.toml"
+_DRAFTS = ".postkeep-backup-"
 _CHUNK_BYTES = 8_000_000
 
 
@@ -36,14 +38,18 @@ class _Table:
         chunk: list[Row] = []
         size = 0
         for row in self._db.scan(self._name):
-            encoded = msgspec.msgpack.encode(row)
-            self._sum += int.from_bytes(blake2b(encoded, digest_size=16).digest())
             chunk.append(row)
-            size += len(encoded) + 200
+            size += self._add(row) + 200
             if size > _CHUNK_BYTES:
                 yield chunk
                 chunk, size = [], 0
         yield chunk
+
+    def _add(self, row: Row) -> int:
+        """Add a row to the checksum, and return its size."""
+        encoded = msgspec.msgpack.encode(row)
+        self._sum += int.from_bytes(blake2b(encoded, digest_size=16).digest())
+        return len(encoded)
 
     @property
     def checksum(self) -> str:
@@ -70,7 +76,8 @@ def write(store: Database, path: Path, configuration: str, progress: Progress) -
     if path.exists():
         raise UsageError(f"{path} exists already. Give the backup a new file name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".postkeep-backup-") as scratch:
+    _remove_abandoned(path.parent)
+    with TemporaryDirectory(dir=path.parent, prefix=_DRAFTS) as scratch, file_lock(Path(scratch) / "lock", wait=False):
         draft = Path(scratch) / FILE_NAME
         draft.touch(0o600)
         with closing(SQLite(draft, "draft")) as copy, copy.write() as target, store.read() as source:
@@ -81,6 +88,14 @@ def write(store: Database, path: Path, configuration: str, progress: Progress) -
             count = messages.count(target)
         draft.rename(path)
     return count
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A backup that was killed leaves a hidden copy of the mail, which nothing else would ever remove."""
+    for draft in folder.glob(f"{_DRAFTS}*/{FILE_NAME}"):
+        with suppress(OSError), file_lock(draft.with_name("lock"), wait=False) as abandoned:
+            if abandoned:
+                shutil.rmtree(draft.parent)
 
 
 def check(path: Path, progress: Progress) -> str:

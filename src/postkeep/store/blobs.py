@@ -7,6 +7,7 @@ import msgspec
 import zstandard
 
 from postkeep.errors import StoreError
+from postkeep.model import MAX_MESSAGE_BYTES
 
 T = TypeVar("T")
 
@@ -32,7 +33,10 @@ def compress(data: bytes) -> bytes:
 def decompress(blob: bytes) -> bytes:
     try:
         return _codecs.decompressor.decompress(blob)
-    except (zstandard.ZstdError, MemoryError, OverflowError) as error:  # a damaged header can claim any size
+    except (zstandard.ZstdError, MemoryError, OverflowError) as error:
+        # A damaged header can claim any size, but sound mail must not be called damaged for want of memory.
+        if isinstance(error, MemoryError) and 0 < zstandard.frame_content_size(blob) <= MAX_MESSAGE_BYTES:
+            raise
         raise DamagedError from error
 
 

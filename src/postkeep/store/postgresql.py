@@ -5,6 +5,7 @@ a write, and every write first checks the leases of its thread, so a paused hold
 One that is paused inside a write holds the others up for about a lease's length, and then loses its connection.
 """
 
+import logging
 import re
 import secrets
 import threading
@@ -38,6 +39,8 @@ _AWAITED_WRITER = f"""
     AND pg_stat_activity.datname = current_database() AND wait_event_type = 'Client'
 """
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
+
+logging.getLogger("psycopg").setLevel(logging.ERROR)  # its warnings repeat the server's words, which can quote a row
 
 
 @lru_cache(maxsize=1024)

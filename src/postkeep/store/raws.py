@@ -3,8 +3,10 @@
 Promise: raw is the truth. What was fetched is stored unchanged, and checked against its hash whenever it is read.
 """
 
+from bisect import bisect
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import accumulate
 from typing import NamedTuple
 
 from postkeep.errors import NotFoundError
@@ -25,6 +27,7 @@ class Raw(NamedTuple):
         return content
 
 
+_CHECKED_BYTES = 16_000_000  # at a time
 _SELECT = "SELECT id, message, digest, data FROM raws"
 
 
@@ -49,7 +52,9 @@ def by_digest(db: Session, messages: list[int]) -> dict[bytes, int]:
 
 def damaged(db: Session, after: int, limit: int = 50) -> tuple[list[Raw], list[Raw]]:
     """The next raws after an id, and those of them that do not match their hash."""
-    checked = [Raw(*row) for row in db.rows(f"{_SELECT} WHERE id > ? ORDER BY id LIMIT ?", after, limit)]
+    sizes = dict(db.rows("SELECT id, length(data) FROM raws WHERE id > ? ORDER BY id LIMIT ?", after, limit))
+    fitting = max(1, bisect(list(accumulate(sizes.values())), _CHECKED_BYTES))
+    checked = sorted(get(db, list(sizes)[:fitting]).values())
     bad = []
     for raw in checked:
         try:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import sha256
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ Use = Literal["store", "draft", "frozen"]
 FILE_NAME = "postkeep.db"
 _PATIENCE = 1800  # seconds; erasure rewrites the whole file while other writers wait
 _SCRUB_PATIENCE = 60
+_LARGE_BYTES = 4_000_000
 _DRAFT_SETTINGS = "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 _SETTINGS = """
     PRAGMA page_size = 8192;
@@ -34,6 +36,10 @@ _SETTINGS = """
 
 def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+
+def _is_large(row: Sequence[object]) -> bool:
+    return isinstance(row[-1], bytes) and len(row[-1]) > _LARGE_BYTES
 
 
 class _Session(Session):
@@ -66,7 +72,16 @@ class _Session(Session):
         self._connection.executemany(sql, rows)
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
-        self.run_many(f"INSERT INTO {table} ({columns}) VALUES (?{', ?' * columns.count(',')})", rows)
+        opening = f"INSERT INTO {table} ({columns}) VALUES ({'?, ' * columns.count(',')}"
+        for large, some in groupby(rows, _is_large) if table == "raws" else [(False, rows)]:
+            if not large:
+                self.run_many(f"{opening}?)", some)
+                continue
+            for *values, data in some:  # as a bound value, SQLite would copy it twice
+                assert isinstance(data, bytes)
+                number = self._execute(f"{opening}zeroblob(?))", [*values, len(data)]).lastrowid
+                with self._connection.blobopen(table, "data", number) as blob:
+                    blob.write(data)
 
     def scan(self, table: str) -> Iterator[Row]:
         return self._connection.execute(f"SELECT * FROM {table}")

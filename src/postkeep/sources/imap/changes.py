@@ -79,9 +79,10 @@ class Editor:
                         keys.update(zip(old, (key_of(int(validity), uid) for uid in new), strict=True))
         return keys
 
-    def remove(self, uids: Collection[int]) -> None:
-        """Only for messages whose copies are known to lie in their destination."""
-        self.set_flag(uids, DELETED, on=True)
+    def remove(self, uids: Collection[int], marked: Collection[int]) -> None:
+        """Only for messages whose copies are known to lie in their destination. `marked` ones have the flag already."""
+        if unmarked := set(uids).difference(marked):
+            self.set_flag(unmarked, DELETED, on=True)
         if not self.connection.ask(f"UID EXPUNGE {uid_set(uids)}").ok:
             self.set_flag(uids, DELETED, on=False)
 

@@ -1,0 +1,152 @@
+"""The promises, as checks of a store and its servers beside those of an undisturbed round."""
+
+import json
+from collections import defaultdict
+
+from faults.story import FOLDERS, NAME, PRIVATE, TICKET, TOKEN, WORDS
+from support.command import Command, indexed
+from support.dovecot import PASSWORD
+
+from postkeep import Postkeep
+from postkeep.errors import PostkeepError
+from postkeep.store import blobs
+from postkeep.store.schema import open_store
+
+RAW, WHOLE, WAY_IN = "raw is the truth", "nothing is lost or doubled", "one way in"
+SEAM, SCANNERS, WAY_OUT = "one seam for redaction", "redaction fails closed, and spam scanning open", "one way out"
+LOCAL, ON_REQUEST, PRIVACY = "reads are local", "the server changes only on request", "private by default"
+
+_QUERIES = [*WORDS[:3], "is:unread", "is:flagged", "is:gone", "in:junk", "folder:Lists", "amount", "redacted:ticket"]
+_SECRETS = (TOKEN, NAME, TICKET)
+
+
+def observe(world, home, database):
+    """What must be the same after any round, by promise and aspect; and what is wrong whatever the other round says."""
+    asked = _connections(world)
+    with Postkeep(home) as keep:
+        found = keep.search("in:anywhere", limit=10_000, sort="date")["hits"]
+        shown = {hit["id"]: keep.show(hit["id"]) for hit in found}
+        texts = {each["id"]: keep.documents_text(each["id"])["text"] for each in _documents(keep)}
+        aspects = _of_store(keep, shown, texts) | _of_servers(world, home)
+        intact = {_raw(keep, each) for each in shown} == set(world.mail.every)
+        verified, status = keep.verify(), keep.status()
+    by_command = Command(home).json("search", "in:anywhere", "--limit=10000", "--sort=date")["hits"]
+    made = {change: count for wire in world.wires.values() for change, count in wire.changes.items()}
+    twice = [change for change, count in made.items() if count > 1]
+    holds = {
+        (RAW, "the stored bytes are those that were sent"): intact,
+        (RAW, "verify finds nothing to mend"): verified["ok"] and not verified["index_rebuilt"],
+        (WHOLE, "status is well"): status["ok"],
+        (SEAM, "no secret is stored as text"): not _holds_any(derived_text(home, database), _SECRETS),
+        (SEAM, "no secret is indexed"): not any(indexed(home, word) for word in (TICKET, NAME.split()[1], TOKEN[4:])),
+        (SCANNERS, "no text is withheld or waiting"): not (status["withheld"] or status["waiting_messages"]),
+        (WAY_OUT, "no secret is served"): not _holds_any(json.dumps([found, shown, texts]), _SECRETS),
+        (WAY_OUT, "the command answers as the library does"): by_command == found,
+        (LOCAL, "reading asked no server"): _connections(world) == asked,
+        (ON_REQUEST, f"no change was made twice {twice[:3]}"): made and not twice,
+        (PRIVACY, "the home is the owner's alone"): home.stat().st_mode & 0o777 == 0o700,
+    }
+    return aspects, [claim for claim, true in holds.items() if not true]
+
+
+def differences(aspects, expected):
+    for (promise, aspect), wanted in expected.items():
+        found = aspects[promise, aspect]
+        if keys := [key for key in {*found, *wanted} if found.get(key) != wanted.get(key)]:
+            yield promise, f"{len(keys)} {aspect} differ: {keys[0]} is {found.get(keys[0])}, not {wanted.get(keys[0])}"
+
+
+def of_attempt(attempt):
+    """What must hold of a command's output, however it ended."""
+    if _holds_any(attempt.log, (*_SECRETS, PRIVATE, PASSWORD)):
+        yield PRIVACY, f"the log quotes mail or a password: {attempt.log}"
+    if _holds_any(attempt.log, ("Traceback", "n unexpected ", "panicked")):
+        yield PRIVACY, f"the log has more than a clear error: {attempt.log}"
+    report = json.loads(attempt.report) if attempt.report.endswith(b"\n") else {}
+    if "seen" in report and report["seen"] != sum(
+        report[each] for each in ("stored", "duplicate", "skipped", "failed")
+    ):
+        yield WHOLE, f"the report does not add up: {report}"
+
+
+def of_outage(home, database):
+    """Straight after a scanner has failed, before anything could mend it."""
+    if NAME in derived_text(home, database):
+        yield SCANNERS, "text was stored that the scanner had not finished"
+
+
+def derived_text(home, database):
+    store = open_store(home, database)
+    try:
+        with store.read() as db:
+            packed = db.column("SELECT data FROM extractions UNION ALL SELECT pages FROM documents")
+    finally:
+        store.close()
+    return b"".join(map(blobs.decompress, filter(None, packed))).decode(errors="replace")
+
+
+def _of_store(keep, shown, texts):
+    threads, history = defaultdict(list), defaultdict(list)
+    for key, each in shown.items():
+        threads[each["thread_id"]].append(key)
+    for change in reversed(keep.history()["changes"]):
+        history[change["account"], change["subject"]].append([change[name] for name in ("action", "target", "state")])
+
+    def of_copies(describe):
+        return {each["subject"]: sorted(map(describe, each["occurrences"])) for each in shown.values()}
+
+    def source(copy):
+        return [str(value) for name, value in sorted(copy["provenance"].items()) if name != "providerMessageKey"]
+
+    verdicts = keep.spam_list()["verdicts"]
+    runs = {name: keep.spam_status(name) for name in ("work", "old")}
+    return {
+        (WHOLE, "placements"): of_copies(lambda copy: [copy[name] for name in ("account", "folder", "flags", "gone")]),
+        (WHOLE, "threads"): {min(keys): sorted(keys) for keys in threads.values()},
+        (WHOLE, "counts"): {query: keep.count(query)["count"] for query in _QUERIES},
+        (WHOLE, "problems"): dict(enumerate(keep.problems()["problems"])),
+        (WAY_IN, "provenances"): of_copies(source),
+        (SEAM, "texts"): {each["subject"]: (each["full_text"], each["attachments"]) for each in shown.values()},
+        (SEAM, "documents"): texts,
+        (SCANNERS, "verdicts"): {(each["account"], each["subject"]): each["verdict"] for each in verdicts},
+        (SCANNERS, "spam runs"): {name: run["state"] for name, run in runs.items()},
+        (ON_REQUEST, "histories"): {key: sorted(changes) for key, changes in history.items()},
+    }
+
+
+def _of_servers(world, home):
+    placed, read = defaultdict(list), defaultdict(list)
+    for name, box in world.mailboxes.items():
+        for folder in FOLDERS:
+            if folder == "INBOX" or (box.maildir / f".{folder}").exists():
+                flags = box.flags(folder)
+                for uid, raw in box.messages(folder).items():
+                    key = name, world.mail.every.index(raw)
+                    placed[key].append((folder, sorted(flags[uid])))
+                    read[key] += [folder] * ("\\Seen" in flags[uid])
+    return {
+        (ON_REQUEST, "messages on the servers"): placed,
+        (LOCAL, "read marks"): read,
+        (WHOLE, "delivered files"): {path.name: path.read_bytes() for path in home.glob("delivered/*")},
+        # A webhook may be called again for one item, but only under the same id.
+        (WHOLE, "webhook items"): {data["id"]: data["content_base64"] for data in world.receiver.taken},
+    }
+
+
+def _documents(keep):
+    return keep.documents_list("in:anywhere")["documents"]
+
+
+def _raw(keep, key):
+    try:
+        return keep.raw(key)
+    except PostkeepError:
+        return None
+
+
+def _connections(world):
+    return sum(wire.connections for wire in world.wires.values())
+
+
+def _holds_any(text, needles):
+    return any(needle in text for needle in needles)
