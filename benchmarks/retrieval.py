@@ -3,7 +3,7 @@
     python -m benchmarks.retrieval SET... [--keep FOLDER]
 
 A set is a folder in BEIR's layout: `queries.jsonl`, `qrels.tsv`, and either `corpus.jsonl` or mail files, whose paths
-are their ids. Postkeep was tuned on the first half shown, in which questions about one text mostly stay together.
+are their ids. The questions are shown in two halves, so that a change can be chosen on one and checked on the other.
 With `--keep`, the stores stay in that folder for the next run. The dense baseline is Postkeep's semantic search.
 """
 

@@ -20,13 +20,13 @@ from postkeep.store import documents, extractions, messages, places
 from postkeep.store.database import Session
 from postkeep.store.places import Place
 
-FORMAT = 2  # raise it with any change to the schema or to how terms are made
+FORMAT = 3  # raise it with any change to the schema or to how terms are made
 TEXT_FIELDS = ("subject", "from", "to", "cc", "bcc", "list", "filename", "text", "documents")
 WHOLE = "whole"  # the tag of a message with no trimmed-off tail. Any other has the rest of `text` in `own` too.
 WAITING = "waiting:"  # before the places of a message whose text is stale, so that no search matches it
 _SHORT_PAGES = 4000  # characters of attachments that count as part of `text`
 _REPEATS = {"subject": 2, "list": 0, "bcc": 0}  # how often a header counts in `text`
-TIE_BITS = 20  # of the public id, below the date in the `date` field: every node orders a second's mail alike
+TIE_BITS = 24  # of the public id, below the date in the `date` field: every node orders a second's mail alike
 
 
 def _schema() -> tantivy.Schema:

@@ -42,8 +42,7 @@ def by_meaning(plan: Plan, target: Target, wanted: int) -> Ranking:
 
 def of_plan(plan: Plan, target: Target, wanted: int) -> Ranking:
     bands, matcher = bands_of(plan), plan.matcher
-    typed = " ".join(node.text for node in plan.question)
-    closely = bands[0].partial is None and matcher.match_closely(plan.parts, typed)
+    closely = bands[0].partial is None and matcher.match_closely(plan.parts, plan.question)
     worth = matcher.worth([node for node in plan.parts if not node.quoted] or plan.sought)
     if names := named(plan.question, plan.parts):
         worth -= _NAMES * matcher.worth(names)

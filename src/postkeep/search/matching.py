@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import log
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ WEIGHTS = {"text": 1.0, "documents": 1.0, "from": 1.0}  # the sender is in `text
 _FOR_KEYWORDS = WEIGHTS | {"subject": 0.5}  # for a question, its standing twice in `text` is enough
 _OTHER_FORM = 0.5  # the worth of "meetings" to someone who typed "meeting"
 _BEST_FORM, _FURTHER_FORMS = 0.85, 0.3  # the same, where only the best form in a message counts in full
-_PAIR = 0.1  # the worth of two words side by side, as they were typed
+_PAIR = 0.3  # the worth of two words of a name or a date side by side. For other words it gains nothing.
 _PAIRS = 8  # the rarest ones count
 _CODE = 4.0  # an order number says more than its rarity does, and to a model the next one means the same
 _COMPLETIONS = 8  # how many completions of a prefix count towards the score; all of them match
@@ -80,7 +80,7 @@ class Matcher:
     def worth(self, nodes: Sequence[Words]) -> float:
         return sum(self._compiled(node).worth for node in nodes)
 
-    def match_closely(self, nodes: Sequence[Words], typed: str) -> Clause:
+    def match_closely(self, nodes: Sequence[Words], question: Sequence[Words]) -> Clause:
         """The matches of `match_any`, scored with more care: for a few messages, since it is slower."""
         found: list[Clause] = []
         for node in nodes:
@@ -91,7 +91,8 @@ class Matcher:
             for field, some in forms.items():
                 each = self._word(words.terms(node.text)[0], {field: some}, self._weights(node), worth, _BEST_FORM)
                 found += [Query.disjunction_max_query(each, _FURTHER_FORMS)] if len(each) > 1 else each
-        pairs = {pair for pair in pairwise(words.terms(typed)) if not any(map(words.is_filler, pair))}
+        runs = (" ".join(node.text for node in run) for fixed, run in groupby(question, _is_fixed) if fixed)
+        pairs = {pair for run in runs for pair in pairwise(words.terms(run)) if not any(map(words.is_filler, pair))}
         rarest = sorted(pairs, key=lambda pair: (-self._phrase_worth(pair, WEIGHTS), pair))[:_PAIRS]
         return clauses.some(found + [way for pair in rarest for way in self._phrase(list(pair), {"text": _PAIR})])
 
@@ -193,6 +194,10 @@ class Matcher:
             if len(some) == _COMPLETIONS
         )
         return [*self._word(start, completions, fields, self._worth(completions), _OTHER_FORM), *rest]
+
+
+def _is_fixed(node: Words) -> bool:
+    return node.quoted or node.text[:1].isupper() or node.text[:1].isdigit()
 
 
 def named(question: list[Words], parts: list[Words]) -> list[Words]:

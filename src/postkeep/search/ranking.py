@@ -1,4 +1,7 @@
-"""Putting a plan's matches in order. The order is total, so pages never overlap and every node answers alike."""
+"""Putting a plan's matches in order. The order is total, so pages never overlap.
+
+Scores depend a little on the replaced entries that an index still holds, so two nodes may differ among close matches.
+"""
 
 from collections.abc import Collection
 from typing import NamedTuple
