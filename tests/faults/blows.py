@@ -50,7 +50,7 @@ class Blows:
         self._room = chance.choice([0, 4096, 32_768, 200_000])
         self._seen, self._struck, self._lock = Counter(), Counter(), threading.Lock()
         self._blow = threading.Timer(self._delay, self._strike)
-        self._landed = False
+        self._begun = self._landed = False
 
     def run(self, cli, arguments):
         with self._lock:
@@ -82,7 +82,7 @@ class Blows:
 
     def _sense(self, event):
         with self._lock:
-            if self._process.poll() is not None:
+            if self._process.poll() is not None or not self._has_begun():
                 return False
             self._seen[event] += 1
             if event == self._event and self._seen[event] == self._at:
@@ -99,6 +99,15 @@ class Blows:
                 return False
             self._struck[fault] += 1
             return True
+
+    def _has_begun(self):
+        """Until the command has opened its store, a request can only be a last one of the command before it."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            self._begun = self._begun or bool(
+                any(file.path.endswith(".db") for file in process.open_files()) or process.net_connections("tcp4")
+            )
+        return self._begun
 
     def _kill_a_busy_worker(self):
         """One that is talking to the scanner is in the middle of a job."""

@@ -22,7 +22,7 @@ _SECRETS = (TOKEN, NAME, TICKET)
 
 def observe(world, home, database):
     """What must be the same after any round, by promise and aspect; and what is wrong whatever the other round says."""
-    asked = _connections(world)
+    asked, mode = _connections(world), home.stat().st_mode & 0o777  # opening a home mends its mode
     with Postkeep(home) as keep:
         found = keep.search("in:anywhere", limit=10_000, sort="date")["hits"]
         shown = {hit["id"]: keep.show(hit["id"]) for hit in found}
@@ -44,7 +44,7 @@ def observe(world, home, database):
         (WAY_OUT, "the command answers as the library does"): by_command == found,
         (LOCAL, "reading asked no server"): _connections(world) == asked,
         (ON_REQUEST, f"no change was made twice {twice[:3]}"): made and not twice,
-        (PRIVACY, "the home is the owner's alone"): home.stat().st_mode & 0o777 == 0o700,
+        (PRIVACY, "the home is the owner's alone"): mode == 0o700,
     }
     return aspects, [claim for claim, true in holds.items() if not true]
 

@@ -96,6 +96,26 @@ def test_a_worker_that_wakes_after_its_lease_was_taken_over_commits_nothing(stor
     assert marks(store) == ["before"]
 
 
+def test_a_worker_that_is_paused_while_it_commits_learns_that_its_lease_is_gone_before_it_acts(store):
+    with store.write() as db:
+        db.define("""
+            CREATE FUNCTION slow() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(1); RETURN NEW; END' LANGUAGE plpgsql;
+            CREATE CONSTRAINT TRIGGER slow_commit AFTER INSERT ON strikes
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION slow()
+        """)
+    script = """
+    with store.lease("work"):
+        with store.write():
+            mark("sent")
+            threading.Timer(0.3, pause).start()
+        print("acted")
+    """
+    with paused(script) as wake:
+        take_over(store, "work")
+        assert wake() == ["LeaseLostError"]
+    assert marks(store) == ["sent"]
+
+
 def test_store_wide_work_that_lost_its_lease_begins_again_instead_of_failing_the_command(store):
     script = """
     pauses = [pause]

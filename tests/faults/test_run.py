@@ -44,6 +44,7 @@ def test_the_checks_notice_when_a_promise_is_broken():
         home.chmod(0o755)
         assert broken() == {promises.ON_REQUEST, promises.LOCAL, promises.PRIVACY}
         assert broken_by("UPDATE occurrences SET protocol = 'POP3' WHERE id = 1") == {promises.WAY_IN}
+        world.analyzer.entities = {}  # or the guard would catch the name on its way out
         assert broken_by("UPDATE documents SET pages = ?", blobs.pack([NAME])) >= {promises.SEAM, promises.WAY_OUT}
         assert [promise for promise, _ in promises.of_outage(home, database)] == [promises.SCANNERS]
         assert promises.RAW in broken_by("UPDATE raws SET data = ? WHERE id = 1", blobs.compress(message()))

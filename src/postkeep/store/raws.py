@@ -52,9 +52,9 @@ def by_digest(db: Session, messages: list[int]) -> dict[bytes, int]:
 
 def damaged(db: Session, after: int, limit: int = 50) -> tuple[list[Raw], list[Raw]]:
     """The next raws after an id, and those of them that do not match their hash."""
-    sizes = dict(db.rows("SELECT id, length(data) FROM raws WHERE id > ? ORDER BY id LIMIT ?", after, limit))
-    fitting = max(1, bisect(list(accumulate(sizes.values())), _CHECKED_BYTES))
-    checked = sorted(get(db, list(sizes)[:fitting]).values())
+    sizes = db.rows("SELECT id, length(data) FROM raws WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+    fitting = max(1, bisect(list(accumulate(size for _, size in sizes)), _CHECKED_BYTES))
+    checked = sorted(get(db, [raw for raw, _ in sizes[:fitting]]).values())
     bad = []
     for raw in checked:
         try:
