@@ -15,6 +15,8 @@ from postkeep.errors import StoreError
 
 Row = tuple[Any, ...]
 
+_LARGE_BYTES = 16_000_000
+
 
 def _storable(value: object) -> object:
     """Callers pass on names and ids as they were typed. PostgreSQL takes no NUL, and neither takes a lone surrogate."""
@@ -25,8 +27,15 @@ def _storable(value: object) -> object:
     return value
 
 
+def is_large(row: Sequence[object]) -> bool:
+    """Of a row of `raws`: whether copies of it are worth avoiding."""
+    return isinstance(row[-1], bytes) and len(row[-1]) > _LARGE_BYTES
+
+
 class Session(ABC):
     """One connection, inside a transaction."""
+
+    worth_keeping = True
 
     @abstractmethod
     def _execute(self, sql: str, values: Sequence[object]) -> Any: ...
@@ -154,9 +163,15 @@ class Database(ABC):
     def _abandon(self, session: Session) -> None:
         with suppress(self._driver_error):
             if session.roll_back():
-                self._idle.append(session)
+                self._put_back(session)
                 return
         session.close()
+
+    def _put_back(self, session: Session) -> None:
+        if session.worth_keeping:
+            self._idle.append(session)
+        else:
+            session.close()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -180,6 +195,6 @@ class Database(ABC):
                 self._abandon(session)
                 raise
             else:
-                self._idle.append(session)
+                self._put_back(session)
             finally:
                 setattr(self._open, kind, None)

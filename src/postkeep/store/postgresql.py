@@ -19,7 +19,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from postkeep.errors import ConfigError, LeaseLostError, StoreError
-from postkeep.store.database import Database, Row, Session
+from postkeep.store.database import Database, Row, Session, is_large
 
 _LEASE_SECONDS = 30
 _LEASE_SETTING = re.compile(r"(?<=[?&])lease_seconds=([^&]*)&?")  # Postkeep's own, among libpq's in the URL
@@ -78,12 +78,23 @@ class _Session(Session):
     def _execute(self, sql: str, values: Sequence[object]) -> Any:
         return self._connection.execute(_dialect(sql), values, binary=True)
 
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        found = super().rows(sql, *values)
+        if "FROM raws" in sql:
+            self._note_sizes(found)
+        return found
+
+    def _note_sizes(self, raws: Iterable[Sequence[object]]) -> None:
+        self.worth_keeping &= not any(map(is_large, raws))  # libpq's buffers grow, and never shrink
+
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.cursor().executemany(_dialect(sql), rows)
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         if not (rows := list(rows)):
             return
+        if table == "raws":
+            self._note_sizes(rows)
         cursor = self._connection.cursor()
         types = [
             column.type_code for column in cursor.execute(f"SELECT {columns} FROM {table} LIMIT 0").description or ()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from postkeep.errors import StoreError
-from postkeep.store.database import Database, Row, Session
+from postkeep.store.database import Database, Row, Session, is_large
 
 # A draft is written once, with no journal, and thrown away if that fails. A frozen file, such as a backup, is only
 # read, and may lie where nothing can be written.
@@ -20,7 +20,6 @@ Use = Literal["store", "draft", "frozen"]
 FILE_NAME = "postkeep.db"
 _PATIENCE = 1800  # seconds; erasure rewrites the whole file while other writers wait
 _SCRUB_PATIENCE = 60
-_LARGE_BYTES = 4_000_000
 _DRAFT_SETTINGS = "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 _SETTINGS = """
     PRAGMA page_size = 8192;
@@ -36,10 +35,6 @@ _SETTINGS = """
 
 def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-
-
-def _is_large(row: Sequence[object]) -> bool:
-    return isinstance(row[-1], bytes) and len(row[-1]) > _LARGE_BYTES
 
 
 class _Session(Session):
@@ -73,7 +68,7 @@ class _Session(Session):
 
     def insert(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
         opening = f"INSERT INTO {table} ({columns}) VALUES ({'?, ' * columns.count(',')}"
-        for large, some in groupby(rows, _is_large) if table == "raws" else [(False, rows)]:
+        for large, some in groupby(rows, is_large) if table == "raws" else [(False, rows)]:
             if not large:
                 self.run_many(f"{opening}?)", some)
                 continue
