@@ -23,11 +23,11 @@ def read(store: Database, messages: list[int], whole_up_to: int = 0) -> Iterator
         while found and size < _GROUP_BYTES:
             group.append(found.pop())
             size += group[-1][2]
-        with store.read() as db:
-            stored = raws.get(db, [raw for _, raw, _ in group])
         limit = max(whole_up_to, OPENING_BYTES)
+        with store.read() as db:
+            stored = raws.openings(db, [raw for _, raw, _ in group], limit)
         yield [
-            (message, _content(stored[raw].data, size <= limit), size <= whole_up_to)
+            (message, _content(stored[raw], size <= limit), size <= whole_up_to)
             for message, raw, size in group
             if raw in stored
         ]

@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from postkeep.errors import NotFoundError
+from postkeep.model import MAX_MESSAGE_BYTES
 from postkeep.store import blobs
 from postkeep.store.database import Session
 
@@ -27,6 +28,7 @@ class Raw(NamedTuple):
         return content
 
 
+_BLOCK_BYTES = 128 * 1024  # RFC 8878 3.1.1.2.4: the most that one block holds
 _CHECKED_BYTES = 16_000_000  # at a time
 _SELECT = "SELECT id, message, digest, data FROM raws"
 
@@ -38,6 +40,12 @@ def add(db: Session, raws: Iterable[Raw]) -> None:
 def get(db: Session, ids: list[int]) -> dict[int, Raw]:
     """By raw id. Bound the total of the messages' sizes before asking for many."""
     return {row[0]: Raw(*row) for row in db.rows(f"{_SELECT} WHERE id IN ?", ids)}
+
+
+def openings(db: Session, ids: list[int], size: int) -> dict[int, bytes]:
+    """By raw id, enough of each compressed frame to give its first `size` bytes."""
+    enough = 2 * min(size, MAX_MESSAGE_BYTES) + _BLOCK_BYTES
+    return dict(db.rows("SELECT id, substr(data, 1, ?) FROM raws WHERE id IN ?", enough, ids))
 
 
 def read(db: Session, raw: int) -> bytes:
