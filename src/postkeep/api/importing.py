@@ -14,8 +14,6 @@ from postkeep.store import problems
 
 PathLike = str | os.PathLike[str]
 
-_INDEX_SECONDS = 3  # how far search may lag behind a running import
-
 
 class Ingesting(Facet):
     def ingest(self, raw_bytes: bytes, *, account: str = "local", folder: str = "INBOX") -> IngestResult:
@@ -37,20 +35,12 @@ class Ingesting(Facet):
         self, stream: Iterable[SourceDescriptor | Problem], progress: Progress = no_progress, *, revive: bool = False
     ) -> tuple[Report, str | None]:
         from postkeep.spam import arrivals
+        from postkeep.sync.following import following
 
         gateway = self._engine.gateway(revive=revive)
-        indexed = time.monotonic()
-
-        def committed() -> None:
-            nonlocal indexed
-            progress("Importing", gateway.tally.seen, None)
-            if time.monotonic() > indexed + _INDEX_SECONDS:
-                arrivals.follow(self._engine)
-                self._engine.index.catch_up(wait=False)
-                indexed = time.monotonic()
-
         try:
-            gateway.ingest(stream, committed)
+            with following(self._engine):
+                gateway.ingest(stream, lambda: progress("Importing", gateway.tally.seen, None))
         except ScannerError:
             arrivals.follow(self._engine)
             self._engine.index.catch_up()

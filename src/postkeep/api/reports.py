@@ -31,7 +31,7 @@ class ListedProblem(TypedDict):
 class Report(Counts):
     folders: list[FolderCounts]
     problems: list[ListedProblem]  # each thing skipped or failed
-    withheld: list[str]  # messages stored without text, because a scanner keeps failing on them
+    withheld: list[str]  # messages stored without text, because a scanner or the reader keeps failing on them
 
 
 class IngestResult(Report):

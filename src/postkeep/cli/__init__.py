@@ -1,5 +1,6 @@
 """The command line. Each module parses, calls the facade and renders; only the one that is asked for is imported."""
 
+import gc
 import logging
 import os
 import sys
@@ -61,6 +62,7 @@ def build(command: str | None = None) -> typer.Typer:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(50_000)  # batches make many objects and few cycles
     logging.basicConfig(format="postkeep: %(message)s")
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="postkeep")

@@ -45,7 +45,10 @@ def render_report(result: "Report") -> None:
     if len(problems) > _LISTED:
         say(f"…and {len(problems) - _LISTED:,} more, which `postkeep problems` lists.")
     for message in result["withheld"]:
-        say(style("withheld", fg="yellow"), f"{message}: stored without text, because a scanner keeps failing on it")
+        say(
+            style("withheld", fg="yellow"),
+            f"{message}: stored without text, because a scanner or the reader keeps failing on it",
+        )
     say(
         f"{counted(result['seen'], 'message')} seen: {result['stored']:,} stored, {result['duplicate']:,} duplicate, "
         f"{result['skipped']:,} skipped, {result['failed']:,} failed."

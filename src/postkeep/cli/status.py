@@ -68,7 +68,7 @@ def _render_status(result: "StoreStatus") -> None:
     if result["unembedded"]:
         say(f"Not yet searchable by meaning: {counted(result['unembedded'], 'message')} (`postkeep embed`).")
     if result["withheld"]:
-        say("Text withheld, because a scanner keeps failing on it:", *result["withheld"])
+        say("Text withheld, because a scanner or the reader keeps failing on it:", *result["withheld"])
     if result["damaged"]:
         say(style("damaged", fg="red"), *result["damaged"], "(`postkeep sync` fetches again what a server still has)")
     for account in result["accounts"]:

@@ -22,8 +22,9 @@ from postkeep.model import MAX_MESSAGE_BYTES, Problem, SourceDescriptor
 from postkeep.store import forgetting, messages
 from postkeep.store.database import Database
 
-_FIRST_BATCH = 128  # small, so that workers start early; each next one is twice as large
-_BATCH = 2048
+# Large batches commit cheaply, but leave workers idle at the start and the end. So they grow with the job.
+_FIRST_BATCH, _BATCH = 128, 2048
+_BATCH_SHARE = 16  # a batch is this many times smaller than what came before it
 _BATCH_BYTES = 8_000_000
 _BATCH_SECONDS = 1  # a slow source's mail is not kept waiting for company
 _BYTES_IN_FLIGHT = 64_000_000
@@ -105,7 +106,7 @@ def _batches(
 ) -> Iterator[tuple[list[Copy | Problem], int, bool]]:
     """Each batch with its size, and whether it is the only one."""
     items: list[Copy | Problem] = []
-    size, limit, deadline = 0, _FIRST_BATCH, time.monotonic() + _BATCH_SECONDS
+    size, before, limit, deadline = 0, 0, _FIRST_BATCH, time.monotonic() + _BATCH_SECONDS
     try:
         for item in stream:
             if isinstance(item, SourceDescriptor):
@@ -113,11 +114,13 @@ def _batches(
             items.append(item if isinstance(item, Problem) else _identify(item))
             if len(items) >= limit or size >= _BATCH_BYTES or time.monotonic() > deadline:
                 yield items, size, False
-                items, size, limit, deadline = [], 0, min(2 * limit, _BATCH), time.monotonic() + _BATCH_SECONDS
+                before += len(items)
+                limit = min(_FIRST_BATCH + before // _BATCH_SHARE, _BATCH)
+                items, size, deadline = [], 0, time.monotonic() + _BATCH_SECONDS
     except Exception as error:
         failure.append(error)
     if items:
-        yield items, size, limit == _FIRST_BATCH
+        yield items, size, not before
 
 
 def _identify(descriptor: SourceDescriptor) -> Copy | Problem:

@@ -39,12 +39,30 @@ def _plain(disguise: str) -> str:
     return "\n" if disguise in "\u2028\u2029" else " " if disguise.isspace() else "-"
 
 
+def _in_order(pattern: str) -> str:
+    """With its alternatives sorted. RE2 shares the openings only of neighbours, and then warms up a third sooner."""
+    if "|" not in pattern:
+        return pattern
+    groups = [[""]]
+    for token in local(r"\\.|\[(?:\\.|[^\]\\])+\]|\((?:\?i?:|\?P<\w+>)?|[^\\\[()|]+|.").findall(pattern):
+        if token == "|":
+            groups[-1].append("")
+        elif token == ")":
+            inner = groups.pop()
+            groups[-1][-1] += "|".join(sorted(inner)) + ")"
+        else:
+            groups[-1][-1] += token
+            if token.startswith("("):
+                groups.append([""])
+    return "|".join(sorted(groups[0]))
+
+
 @cache
 def _compile(triggers: tuple[str, ...]) -> Any:
     """An RE2 set whose last pattern always matches, since a set that gave up answers just as if nothing had."""
     patterns = re2.Set.SearchSet(re2_options())
     for trigger in (*triggers, r"\z"):
-        patterns.Add(trigger)
+        patterns.Add(_in_order(trigger))
     patterns.Compile()
     return patterns
 

@@ -32,6 +32,7 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 _BATCH_SECONDS = 5
 _PAGE = 250
+_FOR_TWO_THREADS = 4000  # changes; each thread makes a segment of its own
 _HEAP_BYTES = 128_000_000
 _SEGMENT_FILES = ["term", "idx", "pos", "fast", "fieldnorm", "store"]
 
@@ -177,7 +178,7 @@ class Lexical:
         _drop_uncommitted(folder)
         highest = index.searcher().search(tantivy.Query.all_query(), 1, count=False, order_by_field="id").hits
         last_id = highest[0][0] if highest else 0
-        writer = index.writer(_HEAP_BYTES, 1)
+        writer = index.writer(_HEAP_BYTES, 2 if now.head - position.followed > _FOR_TWO_THREADS else 1)
         try:
             followed, deadline = position.followed, time.monotonic() + _BATCH_SECONDS
             while followed < now.head and time.monotonic() < deadline:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=3)
+        self.compressor = zstandard.ZstdCompressor(level=1)  # level 3 saves 2% of the space, for a third more time
         self.decompressor = zstandard.ZstdDecompressor()
 
 

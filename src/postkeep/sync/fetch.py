@@ -20,10 +20,11 @@ from postkeep.sync import layout
 from postkeep.sync.context import Run
 from postkeep.sync.downloads import Downloads
 from postkeep.sync.folder import FolderSync, usable_checkpoint
+from postkeep.sync.following import following
 
 PASS_SECONDS = 20  # of downloading, after which other steps and other accounts get their turn
 PASS_LISTINGS = 10  # or this many times what the listing took, since the next pass has to repeat that
-_INDEX_SECONDS = 3  # how far search may lag behind
+_NOTE_SECONDS = 3  # how far the backlog that `status` shows may lag behind
 _CHUNKS = (1000, 8000)  # entries inspected at a time: few at first, so that mail flows at once
 _MAX_STALLS = 5  # connections in a row that drop without bringing anything
 _SINGLY = 200
@@ -122,7 +123,7 @@ class Fetch:
     def _download(self, downloads: Downloads, sync: FolderSync, pending: list[Entry], listing_seconds: float) -> bool:
         """Whether all of it got done in time."""
         run, gateway = self._run, self._run.engine.gateway()
-        began = indexed = time.monotonic()
+        began = noted = time.monotonic()
         deadline = began + max(self._seconds_left, PASS_LISTINGS * listing_seconds)
 
         def stream() -> Iterator[SourceDescriptor | Problem]:
@@ -141,15 +142,15 @@ class Fetch:
                     return
 
         def committed() -> None:
-            nonlocal indexed
+            nonlocal noted
             run.progress(run.account, run.tally.seen + gateway.tally.seen, run.tally.seen + len(pending))
-            if time.monotonic() > indexed + _INDEX_SECONDS:
+            if time.monotonic() > noted + _NOTE_SECONDS:
                 sync.note_pending(len(pending) - gateway.tally.seen)
-                run.engine.index.catch_up(wait=False)
-                indexed = time.monotonic()
+                noted = time.monotonic()
 
         try:
-            gateway.ingest(stream(), committed)
+            with following(run.engine):
+                gateway.ingest(stream(), committed)
         finally:
             run.tally.add(gateway.tally)
             self._seconds_left -= time.monotonic() - began
