@@ -44,7 +44,7 @@ def _in_order(pattern: str) -> str:
     if "|" not in pattern:
         return pattern
     groups = [[""]]
-    for token in local(r"\\.|\[(?:\\.|[^\]\\])+\]|\((?:\?i?:|\?P<\w+>)?|[^\\\[()|]+|.").findall(pattern):
+    for token in local(r"\\.|\[(?:\\.|[^\]\\])+\]|\((?:\?[a-z-]*:|\?P<\w+>)?|[^\\\[()|]+|.").findall(pattern):
         if token == "|":
             groups[-1].append("")
         elif token == ")":
