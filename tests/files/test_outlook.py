@@ -72,7 +72,7 @@ def test_a_damaged_msg_fails_and_never_raises(read_file):
 def test_a_pst_without_the_extra_names_the_install_command(read_file, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypff", None)
     (problem,) = read_file(b"!BDN" + bytes(600))
-    assert problem.kind == "failed" and "pip install 'postkeep[pst]'" in problem.reason
+    assert problem.kind == "failed" and "pip install '.[pst]'" in problem.reason
 
 
 def test_a_damaged_pst_fails(read_file):

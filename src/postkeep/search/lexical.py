@@ -52,13 +52,20 @@ class Lexical:
         self._store = store
         self._snapshot: Snapshot | None = None
         self._opening = threading.Lock()
+        self._last_read = 0.0
 
     def read(self, use: Callable[[Snapshot], T], *, complete: bool = False) -> T:
         """Call `use` on the index, which is rebuilt first if it is missing or turns out to be damaged.
 
         Unless `complete` is asked for, a reader never waits for a writer, and may miss its last batch.
         """
+        self._last_read = time.monotonic()
         return self._healing(lambda: use(self._current(complete)))
+
+    def rest(self, after: float) -> None:
+        """Let go of the mapped files and of what is remembered about them, if nothing has read for so many seconds."""
+        if time.monotonic() > self._last_read + after:
+            self._snapshot = None
 
     def catch_up(self, *, wait: bool = True, progress: Progress = no_progress) -> None:
         while not self._healing(lambda: self._follow_to_head(self._state(), wait, progress)):

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _TICK = 2  # seconds between looks for work that needs no fetch, such as a spam run that was just asked for
 _RETRY_FAILED = 15 * 60
-_QUIET = 60  # seconds without a change, after which the workers are let go
+_QUIET = 30  # seconds without a change, or without a read, after which the workers or the index are let go
 _GRACE = 10
 
 
@@ -72,6 +72,7 @@ class Supervisor:
             self._last_change = (head, time.monotonic())
         elif time.monotonic() > self._last_change[1] + _QUIET:
             self._engine.workers.rest()
+        self._engine.index.rest(_QUIET)
 
 
 class _Account:

@@ -68,8 +68,8 @@ def read_pst(stream: IO[bytes], above: str) -> Iterator[Found]:
         import pypff
     except ImportError:
         raise SourceError(
-            "PST and OST files need an extra: run pip install 'postkeep[pst]', "
-            "or pip install '.[pst]' in a clone, and import again"
+            "PST and OST files need the extra postkeep[pst]: run pip install '.[pst]' in Postkeep's source folder, "
+            "or pip install libpff-python beside it, and import again",
         ) from None
     try:
         store = pypff.open_file_object(stream)
