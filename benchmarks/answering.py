@@ -24,6 +24,7 @@ from postkeep import Postkeep
 
 _EACH = 60
 _THREAD = 2000
+_IDLE_SECONDS = 35
 
 
 def draw(keep, seed):
@@ -174,8 +175,10 @@ def measure(home, seed=1):
             for kind, some in draw(keep, seed + 1)[1].items():
                 if kind in ("two words", "question"):
                     at.search(f"hybrid, {kind}", some)
-            time.sleep(2)
-            print(f"  serve, idle after all that: {resident_mb(psutil.Process(server.process.pid)):,.0f} MB resident")
+            for moment, pause in (("after all that", 0), ("idle", _IDLE_SECONDS)):
+                time.sleep(pause)
+                resident, private = resident_mb(psutil.Process(server.process.pid))
+                print(f"  serve, {moment}: {resident:,.0f} MB resident ({private:,.0f} private)")
 
 
 if __name__ == "__main__":

@@ -6,9 +6,7 @@ The disk is really full where a tmpfs may be mounted, as root may; otherwise the
 
 import argparse
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from faults.rounds import Run
 from faults.world import World
 

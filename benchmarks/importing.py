@@ -31,6 +31,9 @@ def compare(maildir, scratch, peers=("mu", "notmuch"), database=None):
         home.mkdir()
         (home / "config.toml").write_text(f'database = "{database}"\n')
     mail_mb = disk_mb(maildir)
+    for path in maildir.rglob("*"):  # so that no tool pays for a cold cache
+        if path.is_file():
+            path.read_bytes()
     os.sync()
     ours = run(POSTKEEP, "import", maildir, POSTKEEP_HOME=home)
     print(f"\n{maildir.name}: {count:,} messages, {mail_mb[0]:,.0f} MB on disk, {mail_mb[1]:,.0f} MB of bytes")
@@ -39,7 +42,8 @@ def compare(maildir, scratch, peers=("mu", "notmuch"), database=None):
         print(
             f"  {name:12} {result.seconds:8.2f} s {count / result.seconds:8,.0f}/s"
             f" {result.seconds / ours.seconds:6.2f}×"
-            f" {result.peak_mb:6,.0f} MB peak {disk_mb(folder)[0]:8,.0f} MB on disk"
+            f" {result.peak_mb:6,.0f} MB peak ({result.private_mb:,.0f} private)"
+            f" {disk_mb(folder)[0]:8,.0f} MB on disk"
         )
 
     report("postkeep", ours, home)
@@ -49,7 +53,8 @@ def compare(maildir, scratch, peers=("mu", "notmuch"), database=None):
     if "notmuch" in peers:
         indexed = run("notmuch", "new", "--quiet", NOTMUCH_CONFIG=notmuch_config(maildir, scratch))
         report("notmuch new", indexed, scratch / "notmuch")
-    report("again", run(POSTKEEP, "import", maildir, POSTKEEP_HOME=home), home)
+    if count <= 100_000:
+        report("again", run(POSTKEEP, "import", maildir, POSTKEEP_HOME=home), home)
 
 
 if __name__ == "__main__":

@@ -8,21 +8,18 @@ import json
 import os
 import resource
 import subprocess
-import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 import psutil
+from faults.outsize import large, nested, parts
+from support.postgresql import PostgreSQL
 
 from benchmarks.measure import POSTKEEP, resident_mb
 from postkeep.extract.limits import MAX_NESTING, MAX_PARTS
 from postkeep.search.query import MAX_DEPTH, MAX_LENGTH
-
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from faults.outsize import large, nested, parts
-from support.postgresql import PostgreSQL
 
 
 class Bench:
@@ -51,7 +48,7 @@ class Bench:
             )
             watched, peak = psutil.Process(process.pid), 0
             while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-                peak = max(peak, resident_mb(watched))
+                peak = max(peak, resident_mb(watched)[0])
                 time.sleep(0.01)
             process.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
             out.seek(0), log.seek(0)

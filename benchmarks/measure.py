@@ -18,28 +18,31 @@ POSTKEEP = str(Path(sysconfig.get_path("scripts")) / "postkeep")
 class Run(NamedTuple):
     seconds: float
     peak_mb: float  # resident memory of the process and all its children together
+    private_mb: float  # the same without mapped files, which the system takes back when it needs the room
 
 
 def run(*command, **environment):
-    start, peak = time.perf_counter(), 0
+    start, peaks = time.perf_counter(), (0, 0)
     settings = os.environ | {name: str(value) for name, value in environment.items()}
     process = psutil.Popen(list(map(str, command)), env=settings, stdout=subprocess.DEVNULL)
     ended = os.pidfd_open(process.pid)
     while not select.select([ended], [], [], 0.2)[0]:
-        peak = max(peak, resident_mb(process))
+        peaks = tuple(map(max, peaks, resident_mb(process)))
     seconds = time.perf_counter() - start
     os.close(ended)
     if process.wait():
         raise SystemExit(f"{command} failed")
-    return Run(seconds, peak)
+    return Run(seconds, *peaks)
 
 
 def resident_mb(process):
-    total = 0
+    """In all, and without mapped files."""
+    total = mapped = 0
     with suppress(psutil.Error):
         for each in (process, *process.children(recursive=True)):
-            total += each.memory_info().rss
-    return total / 1e6
+            memory = each.memory_info()
+            total, mapped = total + memory.rss, mapped + memory.shared
+    return total / 1e6, (total - mapped) / 1e6
 
 
 def milliseconds(call, inputs):

@@ -6,23 +6,20 @@
 import argparse
 import os
 import statistics
-import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tomlkit
-
-from benchmarks.corpus import messages_in
-from benchmarks.measure import POSTKEEP, run
-from postkeep import Postkeep
-
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.dovecot import PASSWORD, Dovecot
 from support.loopback import Proxy
 from support.programs import wait_until
 from support.syncing import note, notes
+
+from benchmarks.corpus import messages_in
+from benchmarks.measure import POSTKEEP, run
+from postkeep import Postkeep
 
 _MBSYNC = """
 FSync no
