@@ -63,7 +63,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_only_json(cli, tmp_path):
         while chunk := os.read(ours, 4096):
             shown += chunk
     assert json.loads(process.communicate()[0])["stored"] == 1
-    assert b"Indexing" in shown
+    assert b"Importing" in shown
 
 
 def test_redact_filters_standard_input(cli):
