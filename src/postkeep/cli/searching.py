@@ -68,7 +68,7 @@ def render_hits(result: "results.SearchResult") -> None:
     notes = [counted(result["complete"], "match", "matches")]
     if partial := result["total"] - result["complete"]:
         how = "with only some of the words" if result["mode"] == "lexical" else "by some words or by meaning"
-        notes.append(f"{partial:,} more {how}")
+        notes = [*notes, f"{partial:,} more {how}"] if result["complete"] else [f"{partial:,} found {how}"]
     covered = f", with {int(result['coverage'] * 1000) / 10:g}% of the mail embedded" * (result["mode"] != "lexical")
     notes.append(f"{result['mode']} search{covered}")
     if result["next_offset"]:
