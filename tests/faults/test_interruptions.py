@@ -135,7 +135,7 @@ def test_a_backup_onto_a_disk_that_fills_fails_or_is_whole(keep, add, tmp_path):
     size = (tmp_path / "whole").stat().st_size
     with Disk() as disk:
         if not disk.is_real:
-            pytest.skip("no tmpfs may be mounted")
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("no tmpfs may be mounted: run as root")
         disk.fill(None, size * 3 // 2)
         keep.backup(disk.path / "fits")
         assert Command(tmp_path / "other").json("restore", disk.path / "fits")["messages"] == 20
