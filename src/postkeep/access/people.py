@@ -137,5 +137,4 @@ def _count(view: View, *required: Clause) -> int:
 
 
 def _newest(view: View, clause: Clause, count: int) -> list[int]:
-    found = view.snapshot.searcher.search(clauses.query(clause), count, count=False, order_by_field="date")
-    return view.snapshot.numbers("id", found.hits)
+    return view.snapshot.ids(clauses.query(clause), count)

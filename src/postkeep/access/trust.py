@@ -68,10 +68,8 @@ def _has_written(view: View, address: str) -> bool:
     if not claimed:
         return False
     # Outside the sent folder, anyone can put the owner's address in From.
-    found = view.snapshot.searcher.search(
-        clauses.query(clauses.every([claimed, to_them])), _OWN_MAIL_CHECKED, count=False, order_by_field="date"
-    )
-    candidates = view.load(view.snapshot.numbers("id", found.hits), reread=False) if found.hits else []
+    found = view.snapshot.ids(clauses.query(clauses.every([claimed, to_them])), _OWN_MAIL_CHECKED)
+    candidates = view.load(found, reread=False) if found else []
     senders = {mail.row.id: mail.reading.envelope.sender.address for mail in candidates}
     return bool(senders) and any(
         not (copy.ingested or has_travelled(copy.header))

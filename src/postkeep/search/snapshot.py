@@ -42,7 +42,7 @@ class Snapshot:
         return int(counted.count)  # type: ignore[attr-defined]
 
     def ids(self, query: Query, at_most: int | None = None) -> list[int]:
-        """Every match, newest first. Knowing a bound spares counting them."""
+        """Every match, newest first, or only the newest `at_most`, which spares counting them."""
         found = self.searcher.search(query, max(1, at_most or self.count(query)), count=False, order_by_field="date")
         return self.numbers("id", found.hits)
 

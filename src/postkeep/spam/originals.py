@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import zstandard
-
 from postkeep.spam.signals import OPENING_BYTES
 from postkeep.store import blobs, raws, verdicts
 from postkeep.store.database import Database
@@ -35,6 +33,6 @@ def read(store: Database, messages: list[int], whole_up_to: int = 0) -> Iterator
 
 def _content(data: bytes, whole: bool) -> bytes:
     try:
-        return blobs.decompress(data) if whole else zstandard.ZstdDecompressor().stream_reader(data).read(OPENING_BYTES)
-    except (blobs.DamagedError, zstandard.ZstdError):
+        return blobs.decompress(data) if whole else blobs.opening(data, OPENING_BYTES)
+    except blobs.DamagedError:
         return b""

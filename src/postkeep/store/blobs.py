@@ -40,6 +40,14 @@ def decompress(blob: bytes) -> bytes:
         raise DamagedError from error
 
 
+def opening(start: bytes, size: int) -> bytes:
+    """The first `size` bytes of a frame, given enough of its start. A damaged one gives nothing."""
+    try:
+        return _codecs.decompressor.stream_reader(start).read(size)
+    except zstandard.ZstdError:
+        return b""
+
+
 def pack(value: object) -> bytes:
     return compress(msgspec.msgpack.encode(value))
 
